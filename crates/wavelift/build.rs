@@ -11,14 +11,34 @@ use std::{
     process::Command,
 };
 
+/// Names a library that was built beforehand, for packagers and for work on other crates.
+const PREBUILT_VARIABLE: &str = "WAVELIFT_RUNTIME_LIBRARY";
+
 fn main() -> Result<(), Box<dyn Error>> {
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
+    println!("cargo::rerun-if-env-changed={PREBUILT_VARIABLE}");
+    let path = match env::var_os(PREBUILT_VARIABLE) {
+        Some(path) => {
+            println!("cargo::rerun-if-changed={}", path.display());
+            path.into()
+        }
+        None => build_runtime(&out_dir)?,
+    };
+    let library = fs::read(&path).map_err(|error| format!("{}: {error}", path.display()))?;
+    let mut hasher = DefaultHasher::new();
+    hasher.write(&library);
+    fs::write(out_dir.join("libamdhip64.so"), library)?;
+    println!("cargo::rustc-env=RUNTIME_HASH={:016x}", hasher.finish());
+    Ok(())
+}
+
+fn build_runtime(out_dir: &Path) -> Result<PathBuf, Box<dyn Error>> {
     let package = env::current_dir()?;
     let workspace = package
         .ancestors()
         .nth(2)
         .ok_or("this package is outside its workspace")?;
-    let target_dir = shared_target_dir(&out_dir);
+    let target_dir = shared_target_dir(out_dir);
 
     let mut cargo = Command::new(env::var_os("CARGO").ok_or("CARGO is not set")?);
     cargo
@@ -47,17 +67,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("the emulated runtime (wavelift-hip-abi) did not build".into());
     }
 
-    let library = fs::read(built.join("release/libamdhip64.so"))?;
-    let mut hasher = DefaultHasher::new();
-    hasher.write(&library);
-    fs::write(out_dir.join("libamdhip64.so"), library)?;
-    println!("cargo::rustc-env=RUNTIME_HASH={:016x}", hasher.finish());
-
     let dep_info = fs::read_to_string(built.join("release/libamdhip64.d"))?;
     for input in inputs(&dep_info, workspace) {
         println!("cargo::rerun-if-changed={}", input.display());
     }
-    Ok(())
+    Ok(built.join("release/libamdhip64.so"))
 }
 
 /// A folder beside `debug` and `release`, so that all profiles share one build of the emulator.
