@@ -5,7 +5,7 @@ use object::{
     read::elf::{ElfFile64, FileHeader, ProgramHeader, Rela, SectionHeader, Sym},
 };
 
-use crate::{Error, Metadata, Result, SourceLine, TargetId, lines, slice};
+use crate::{DebugInfo, Error, Frame, Metadata, Result, SourceLine, TargetId, slice};
 
 /// A code object whose segments span more is refused. Zeroed variables count, though they take no
 /// room in the file.
@@ -209,7 +209,14 @@ impl<'a> CodeObject<'a> {
     /// The source lines of an instruction: its own first, then the calls that it was inlined
     /// through. Empty without line tables.
     pub fn source_lines(&self, address: u64) -> Vec<SourceLine> {
-        lines::look_up(&self.file, address).unwrap_or_default()
+        let frames = self.debug_info().frames(address).into_iter();
+        let line = |Frame { file, line, .. }| SourceLine { file, line };
+        frames.map(line).collect()
+    }
+
+    /// Parses the line tables, for inline stacks with the names of their functions.
+    pub fn debug_info(&self) -> DebugInfo<'a> {
+        DebugInfo::of(&self.file)
     }
 
     /// How much memory [`Self::load`] needs.

@@ -11,7 +11,7 @@ mod target_id;
 
 pub use bundle::{Bundle, Entry, MAX_UNCOMPRESSED_BYTES, find_bundles};
 pub use elf::{CodeObject, MAX_LOADED_BYTES, Segment, Symbol, SymbolKind};
-pub use lines::SourceLine;
+pub use lines::{DebugInfo, Frame, SourceLine, is_library_file};
 pub use metadata::{Argument, KernelMetadata, Metadata};
 pub use target_id::TargetId;
 

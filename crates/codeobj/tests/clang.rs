@@ -3,7 +3,7 @@
 use std::{fs, sync::LazyLock};
 
 use wavelift_arch::Target;
-use wavelift_codeobj::{Bundle, CodeObject, Error, SymbolKind, TargetId, find_bundles};
+use wavelift_codeobj::{Bundle, CodeObject, Error, Frame, SymbolKind, TargetId, find_bundles};
 use wavelift_toolchain::{Toolchain, output_of};
 
 const SOURCE: &str = r#"__attribute__((device)) int value = 7;
@@ -125,6 +125,17 @@ fn lines_run_from_an_inlined_function_out_to_the_kernel() {
     let stack = stacks.find(|stack| stack.len() == 2).unwrap();
     assert!(stack[0].file.ends_with("a.hip"));
     assert_eq!([stack[0].line, stack[1].line], [4, 8]);
+
+    let debug = code.debug_info();
+    let mut stacks = (0..kernel.len).map(|offset| debug.frames(kernel.address + offset));
+    let mut stack = stacks.find(|stack| stack.len() == 2).unwrap();
+    assert_eq!(
+        [&stack[0].function, &stack[1].function],
+        ["store(int*, char)", "kernel(int*, char)"]
+    );
+    assert_eq!(Frame::users(&stack).unwrap().line, 4);
+    stack[0].file = "/opt/rocm/include/hip/amd_detail/amd_hip_atomic.h".into();
+    assert_eq!(Frame::users(&stack).unwrap().line, 8);
 }
 
 #[test]
