@@ -40,7 +40,7 @@ pub use error::{Error, Result};
 pub use junit::junit;
 pub use project::{BuildOptions, Project};
 pub use recording::Recording;
-pub use report::{Status, TargetResult};
+pub use report::{Platform, Status, TargetResult};
 pub use shard::Shard;
 pub use suite::{BuildSystem, PLAN_FILE, Plan, Suite, verify_suite};
 pub use verdict::Criteria;

@@ -38,11 +38,43 @@ impl fmt::Display for Status {
     }
 }
 
+/// What a program was built for and run on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Platform {
+    /// SYCL's CPU device.
+    SyclCpu,
+    /// An emulated AMD GPU.
+    #[serde(untagged)]
+    Gpu(Target),
+}
+
+impl From<Target> for Platform {
+    fn from(target: Target) -> Self {
+        Self::Gpu(target)
+    }
+}
+
+impl PartialEq<Target> for Platform {
+    fn eq(&self, target: &Target) -> bool {
+        *self == Self::Gpu(*target)
+    }
+}
+
+impl fmt::Display for Platform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SyclCpu => f.pad("sycl-cpu"),
+            Self::Gpu(target) => target.fmt(f),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct TargetResult {
     pub program: String,
-    pub target: Target,
+    pub target: Platform,
     pub status: Status,
     /// Unset if the program did not run, or was killed.
     pub exit_code: Option<i32>,
@@ -65,10 +97,10 @@ pub struct TargetResult {
 }
 
 impl TargetResult {
-    pub(crate) fn new(program: &str, target: Target, logs: &Path) -> Self {
+    pub(crate) fn new(program: &str, target: impl Into<Platform>, logs: &Path) -> Self {
         Self {
             program: program.to_owned(),
-            target,
+            target: target.into(),
             status: Status::Built,
             exit_code: None,
             stdout: String::new(),
