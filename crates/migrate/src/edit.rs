@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+/// Bytes of the original, and what takes their place.
+pub type Edit = (Range<usize>, Vec<u8>);
+
 pub struct Edits<'a> {
     original: &'a [u8],
     /// By start and then end, so that an insertion precedes a replacement at the same offset.
@@ -63,6 +66,17 @@ impl<'a> Edits<'a> {
         }
         text.extend(&self.original[at.min(bytes.end)..bytes.end]);
         text
+    }
+
+    /// The edits that take effect, in order.
+    pub fn list(&self) -> Vec<Edit> {
+        let mut list: Vec<Edit> = Vec::new();
+        for (&(start, end), text) in &self.edits {
+            if list.last().is_none_or(|(last, _)| last.end <= start) {
+                list.push((start..end, text.clone()));
+            }
+        }
+        list
     }
 
     /// The edited text, unless it is the original.

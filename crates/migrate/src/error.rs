@@ -34,6 +34,8 @@ pub enum Error {
         .0.display()
     )]
     Reserved(PathBuf),
+    #[error("cannot use {}: {}", path.display(), cause.trim_end())]
+    Invalid { path: PathBuf, cause: String },
 }
 
 impl Error {

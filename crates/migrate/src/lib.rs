@@ -11,6 +11,7 @@ mod edit;
 mod error;
 mod hip;
 mod parallel;
+mod rules;
 mod symbols;
 mod syntax;
 mod tree;
@@ -34,6 +35,8 @@ pub struct Options {
     pub exclude: Vec<PathBuf>,
     /// Replace files in the output that were edited since the last migration.
     pub overwrite: bool,
+    /// The user's rules, in place of the `wavelift-rules.toml` at the top of the first input.
+    pub rules: Option<PathBuf>,
 }
 
 /// What a migration did.

@@ -89,6 +89,11 @@ fn quoted(file: &Rewriter, header: &str) -> String {
     )
 }
 
+/// The byte at which a new first include goes.
+pub fn place(source: &Source) -> usize {
+    Opening::of(source).insertion
+}
+
 /// The start of a file: its include guard, then its first includes of system headers.
 struct Opening {
     /// The byte at which a new first include goes.

@@ -6,6 +6,7 @@ mod language;
 mod names;
 mod overloads;
 mod ptx;
+mod rules;
 mod support;
 mod vectors;
 
@@ -16,7 +17,7 @@ use wavelift_diagnostic::{Finding, Severity};
 
 use self::guards::{Reach, Reaches};
 use crate::build;
-use crate::edit::Edits;
+use crate::edit::{Edit, Edits};
 use crate::parallel;
 use crate::symbols::Index;
 use crate::syntax::Source;
@@ -34,6 +35,9 @@ pub struct Ported {
 pub struct PortedFile {
     /// `None` if nothing changed.
     pub text: Option<Vec<u8>>,
+    /// How a source became `text`.
+    #[expect(dead_code)]
+    pub edits: Vec<Edit>,
     pub findings: Vec<Finding>,
     support: BTreeSet<&'static str>,
 }
@@ -53,6 +57,7 @@ pub fn port(input: &Input) -> Ported {
                 .then_some([build::CMAKE_MODULE, support::PRELUDE]);
             return PortedFile {
                 text: migrated.text,
+                edits: Vec::new(),
                 findings: migrated.findings,
                 support: support.into_iter().flatten().collect(),
             };
@@ -65,12 +70,14 @@ pub fn port(input: &Input) -> Ported {
         };
         let mut file = Rewriter::new(entry, source, &index);
         guards::check(&mut file);
+        let matches = rules::claim(&mut file, &input.rules);
         names::rewrite(&mut file, &index.cuda_uses(number, source));
         let device_code = DeviceCode::of(source);
         language::rewrite(&mut file, &device_code);
         vectors::complete_initializers(&mut file, &vectors);
         overloads::rewrite(&mut file, &vectors);
         ptx::rewrite(&mut file, &device_code);
+        rules::rewrite(&mut file, &input.rules, &matches);
         includes::rewrite(&mut file);
         file.finish()
     });
@@ -88,6 +95,8 @@ struct Rewriter<'a> {
     entry: &'a Entry,
     source: &'a Source,
     reaches: Reaches,
+    /// The tokens that a rule of the user's takes care of.
+    claimed: HashSet<usize>,
     edits: Edits<'a>,
     findings: Vec<Finding>,
     /// The support headers that define what the edits have used.
@@ -100,6 +109,7 @@ impl<'a> Rewriter<'a> {
             entry,
             source,
             reaches: Reaches::new(source, index),
+            claimed: HashSet::new(),
             edits: Edits::new(&source.bytes),
             findings: Vec::new(),
             support: BTreeSet::new(),
@@ -115,7 +125,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn is_cuda(&self, token: usize) -> bool {
-        self.reaches.at(token) != Reach::AlreadyHip
+        self.reaches.at(token) != Reach::AlreadyHip && !self.claimed.contains(&token)
     }
 
     fn has_extension(&self, extension: &str) -> bool {
@@ -167,6 +177,7 @@ impl<'a> Rewriter<'a> {
         let mut seen = HashSet::new();
         self.findings.retain(|finding| seen.insert(finding.clone()));
         PortedFile {
+            edits: self.edits.list(),
             text: self.edits.finish(),
             findings: self.findings,
             support: self.support,

@@ -10,6 +10,7 @@ use wavelift_diagnostic::Finding;
 
 use super::{SUPPORT_FOLDER, resolve, route};
 use crate::build::{self, BuildFile, System};
+use crate::rules::Rules;
 use crate::syntax::Source;
 use crate::{Error, Options, codes, parallel};
 
@@ -24,6 +25,7 @@ const SYSTEM_FOLDERS: [&str; 3] = ["/usr/include", "/usr/local", "/opt"];
 pub struct Input {
     pub entries: Vec<Entry>,
     pub findings: Vec<Finding>,
+    pub rules: Rules,
     root: PathBuf,
     inputs: Vec<PathBuf>,
     include_dirs: Vec<PathBuf>,
@@ -63,6 +65,11 @@ impl Entry {
         )
     }
 
+    /// The path from this file's folder to `path`, in the input.
+    pub fn route_to(&self, path: &Path) -> PathBuf {
+        route(&self.path.with_file_name(""), path)
+    }
+
     pub fn source(&self) -> Option<&Source> {
         match &self.content {
             Content::Source(source) => Some(source),
@@ -80,10 +87,11 @@ impl Input {
                 .collect()
         };
         let existing = |path: &PathBuf| locate(path).map_err(Error::reading(path));
+        let rules = Rules::find(options.rules.as_deref(), inputs)?;
         let mut reader = Reader {
             inputs: inputs.iter().map(existing).collect::<Result<_, _>>()?,
             include_dirs: resolve_all(&options.include_dirs)?,
-            exclude: resolve_all(&options.exclude)?,
+            exclude: resolve_all(&[&options.exclude[..], &rules.exclude].concat())?,
             here: std::env::current_dir().unwrap_or_default(),
             entries: BTreeMap::new(),
             findings: Vec::new(),
@@ -117,7 +125,7 @@ impl Input {
         if is_empty && reader.findings.is_empty() {
             return Err(Error::NoSources(first.clone()));
         }
-        reader.finish()
+        reader.finish(rules)
     }
 
     pub fn moved_inputs(&self, output: &Path) -> Vec<PathBuf> {
@@ -336,7 +344,7 @@ impl Reader {
         found.collect()
     }
 
-    fn finish(mut self) -> Result<Input, Error> {
+    fn finish(mut self, rules: Rules) -> Result<Input, Error> {
         // An include folder that supplied a header has to exist in the output too.
         let supplied = |dir: &&PathBuf| self.entries.keys().any(|path| path.starts_with(dir));
         let folders = self
@@ -391,6 +399,7 @@ impl Reader {
         Ok(Input {
             entries,
             findings,
+            rules,
             root,
             inputs,
             include_dirs,

@@ -44,6 +44,9 @@ pub struct MigrationArgs {
     /// Replace files in OUT that were edited since the last migration
     #[arg(long)]
     overwrite: bool,
+    /// Your own rules [default: wavelift-rules.toml in PATH]
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
 }
 
 impl MigrationArgs {
@@ -57,6 +60,7 @@ impl MigrationArgs {
         options.include_dirs = include_dirs.to_vec();
         options.exclude.clone_from(&self.exclude);
         options.overwrite = self.overwrite;
+        options.rules.clone_from(&self.rules);
         let migration = match self.to {
             Language::Hip => wavelift_migrate::migrate(paths, output, &options)?,
         };
