@@ -29,6 +29,7 @@ const HEADERS: &[(&str, &str)] = embed![
     "packed.h",
     "prelude.h",
     "ptx.h",
+    "ptx_values.h",
     "runtime.h",
     "texture.h",
     "warp.h",
