@@ -100,6 +100,15 @@ impl Cache {
     }
 }
 
+/// The name of an entry whose contents follow from `key`.
+pub(crate) fn keyed(name: &str, key: &str) -> String {
+    // FNV-1a, which unlike the standard hasher stays the same from one Rust release to the next.
+    let hash = key.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    });
+    format!("{name}-{hash:016x}")
+}
+
 #[cfg(test)]
 mod tests {
     use std::sync::atomic::{AtomicUsize, Ordering};

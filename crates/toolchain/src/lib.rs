@@ -17,6 +17,7 @@ mod error;
 mod hipcc;
 mod host;
 mod launcher;
+mod library;
 mod managed;
 mod rocm;
 mod rpath;
@@ -28,6 +29,7 @@ pub use cmake::cmake;
 pub use debian::Package;
 pub use error::{Error, Result, output_of};
 pub use launcher::write_launcher;
+pub use library::{Availability, Library, RealLibraries, UnavailableCall};
 pub use sysroot::{Sysroot, unpack};
 pub use toolchain::{Origin, Toolchain};
 

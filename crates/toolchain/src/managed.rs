@@ -8,7 +8,7 @@ use std::{
 };
 
 use crate::{
-    Cache, Error, Origin, Package, Result, Toolchain,
+    Cache, Error, Library, Origin, Package, Result, Toolchain, cache,
     debian::{self, Apt, Release},
     error::AtPath,
     host::{self, Distribution},
@@ -35,22 +35,16 @@ const OPENMP: [Package; 1] = [Package::new("libomp-22-dev")];
 
 const CONDA_COMPILER: [&str; 5] = ["clangxx", "lld", "clang-tools", "llvm-tools", "compiler-rt"];
 
-const HIP: [Package; 2] = [hip7("libamdhip64-dev"), Package::new("rocm-device-libs-22")];
-
-/// Small, and wanted by much ported code.
-const LIBRARY_HEADERS: [Package; 9] = [
-    hip7("librocprim-dev"),
-    hip7("libhipcub-dev"),
-    hip7("librocthrust-dev"),
-    hip7("libhiprand-dev"),
-    hip7("librocrand-dev"),
-    hip7("libhipblas-dev"),
-    hip7("libhipblas-common-dev"),
-    hip7("libhipfft-dev"),
-    hip7("libhipsparse-dev"),
+const HIP: [Package; 2] = [
+    rocm7("libamdhip64-dev"),
+    Package::new("rocm-device-libs-22"),
 ];
 
-const fn hip7(name: &'static str) -> Package {
+/// What the libraries' headers include.
+const SUPPORTING_HEADERS: [Package; 2] =
+    [rocm7("libhipblas-common-dev"), Package::new("libdrm-dev")];
+
+pub(crate) const fn rocm7(name: &'static str) -> Package {
     Package::new(name).at_least("7").below("8")
 }
 
@@ -86,9 +80,12 @@ impl Client {
 
 /// Returns the toolchain in the cache, installing it with the first of `clients` that can.
 pub(crate) fn get(cache: &Cache, clients: &[Client]) -> Result<Toolchain> {
-    let hip = cache.entry(&format!("hip7-llvm{LLVM}"), |tree| {
+    let headers = Library::ALL.iter().filter_map(Library::package);
+    let headers: Vec<_> = headers.chain(SUPPORTING_HEADERS).collect();
+    let name = cache::keyed(&format!("hip7-llvm{LLVM}"), &format!("{headers:?}"));
+    let hip = cache.entry(&name, |tree| {
         let purpose = "HIP 7's headers and device libraries";
-        let choose = |apt: &Apt| apt.choose(&HIP, &LIBRARY_HEADERS);
+        let choose = |apt: &Apt| apt.choose(&HIP, &headers);
         debian::install(&Apt::of_newer_suites(cache)?, purpose, tree, choose)
     })?;
     let toolchain = |client: Client, tree: &Path| {
@@ -107,7 +104,7 @@ pub(crate) fn get(cache: &Cache, clients: &[Client]) -> Result<Toolchain> {
     for &client in clients {
         let tree = cache.path(&client.entry());
         if tree.is_dir() {
-            return toolchain(client, &tree);
+            return toolchain(client, &tree)?.with_stand_ins(cache);
         }
     }
     let mut causes = Vec::new();
@@ -117,7 +114,7 @@ pub(crate) fn get(cache: &Cache, clients: &[Client]) -> Result<Toolchain> {
             toolchain(client, tree)?.check()
         });
         match installed {
-            Ok(tree) => return toolchain(client, &tree),
+            Ok(tree) => return toolchain(client, &tree)?.with_stand_ins(cache),
             Err(Error::Unavailable { cause, .. }) => causes.push(cause),
             Err(error) => causes.push(error.to_string()),
         }

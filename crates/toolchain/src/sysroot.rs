@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    Cache, Package, Result,
+    Cache, Package, Result, cache,
     debian::{self, Apt},
     host,
 };
@@ -18,7 +18,7 @@ const C_AND_CPP_RUNTIMES: [Package; 3] = [
     Package::new("libgcc-s1"),
 ];
 
-const LOADER: &str = if cfg!(target_arch = "aarch64") {
+pub(crate) const LOADER: &str = if cfg!(target_arch = "aarch64") {
     "ld-linux-aarch64.so.1"
 } else {
     "ld-linux-x86-64.so.2"
@@ -38,7 +38,8 @@ pub struct Sysroot {
 
 impl Sysroot {
     /// Unpacks `packages` and what they depend on, once. Dependencies named in `left_out` are not
-    /// followed: name `libamdhip64-7` there to run against the emulated runtime.
+    /// followed: name `libamdhip64-7` there to run against the emulated runtime. A final `*` stands
+    /// for the rest of a name.
     pub fn get(packages: &[Package], left_out: &[&str]) -> Result<Self> {
         let root = tree("sysroot", packages, left_out, |apt| {
             let mut chosen = apt.choose(&[packages, &C_AND_CPP_RUNTIMES].concat(), &[])?;
@@ -46,6 +47,14 @@ impl Sysroot {
             Ok(chosen)
         })?;
         Ok(Self { root })
+    }
+
+    /// What [`Self::get`] would give, if that needs no download.
+    pub(crate) fn installed(packages: &[Package], left_out: &[&str]) -> Option<Self> {
+        let root = Cache::of_user()
+            .ok()?
+            .path(&entry_name("sysroot", packages, left_out));
+        root.is_dir().then_some(Self { root })
     }
 
     /// The folder that holds `usr`.
@@ -78,22 +87,28 @@ fn tree(
     choose: impl Fn(&Apt) -> Result<Vec<debian::Release>>,
 ) -> Result<PathBuf> {
     let cache = Cache::of_user()?;
-    let wanted: Vec<String> = packages.iter().map(Package::to_string).collect();
-    let wanted = wanted.join(", ");
-    let key = fnv1a(&format!(
-        "{wanted};{};{}",
-        left_out.join(","),
-        host::multiarch()
-    ));
-    let first = packages.first().map_or("base", |package| package.name);
-    cache.entry(&format!("{kind}-{first}-{key:016x}"), |tree| {
-        debian::install(&Apt::of_newer_suites(&cache)?, &wanted, tree, choose)
+    cache.entry(&entry_name(kind, packages, left_out), |tree| {
+        debian::install(
+            &Apt::of_newer_suites(&cache)?,
+            &listed(packages),
+            tree,
+            choose,
+        )
     })
 }
 
-/// Unlike the standard hasher, this stays the same from one Rust release to the next.
-fn fnv1a(text: &str) -> u64 {
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    })
+fn listed(packages: &[Package]) -> String {
+    let names: Vec<String> = packages.iter().map(Package::to_string).collect();
+    names.join(", ")
+}
+
+fn entry_name(kind: &str, packages: &[Package], left_out: &[&str]) -> String {
+    let first = packages.first().map_or("base", |package| package.name);
+    let key = format!(
+        "{};{};{}",
+        listed(packages),
+        left_out.join(","),
+        host::multiarch()
+    );
+    cache::keyed(&format!("{kind}-{first}"), &key)
 }

@@ -9,10 +9,11 @@ use std::{
 };
 
 use crate::{
-    Cache, Error, Result,
+    Availability, Cache, Error, Library, Result,
     error::AtPath,
     hipcc,
-    host::Distribution,
+    host::{self, Distribution},
+    library::stand_in,
     managed::{self, Client},
     output_of, rocm,
 };
@@ -46,6 +47,8 @@ pub struct Toolchain {
     device_libraries: Option<PathBuf>,
     hip_version: [u32; 3],
     runtime_dir: Option<PathBuf>,
+    /// Unset where an installed ROCm brings the real libraries.
+    stand_ins: Option<PathBuf>,
 }
 
 impl Toolchain {
@@ -94,7 +97,41 @@ impl Toolchain {
             device_libraries,
             hip_version,
             runtime_dir: None,
+            stand_ins: None,
         })
+    }
+
+    pub(crate) fn with_stand_ins(mut self, cache: &Cache) -> Result<Self> {
+        self.stand_ins = Some(stand_in::folder(&self, cache)?);
+        Ok(self)
+    }
+
+    /// The folder of the stand-ins for ROCm's libraries; an installed ROCm has none.
+    pub fn stand_in_dir(&self) -> Option<&Path> {
+        self.stand_ins.as_deref()
+    }
+
+    /// The folders in which a ROCm keeps its libraries, and in `cmake` their CMake packages.
+    pub fn library_dirs(&self) -> [PathBuf; 3] {
+        let multiarch = format!("lib/{}", host::multiarch());
+        ["lib", "lib64", &multiarch].map(|folder| self.hip_root.join(folder))
+    }
+
+    /// How far a program that uses `library` can be taken, once any download is done.
+    pub fn availability(&self, library: &Library) -> Availability {
+        let is_in = |folder: &PathBuf| {
+            let file = |name| folder.join(format!("lib{name}.so"));
+            library.link_name.is_none_or(|name| file(name).exists())
+        };
+        if !self.include_dir().join(library.headers[0]).exists() {
+            Availability::Absent
+        } else if self.origin != Origin::Rocm {
+            library.managed_availability()
+        } else if self.library_dirs().iter().any(is_in) {
+            Availability::Runnable
+        } else {
+            Availability::Absent
+        }
     }
 
     /// Links against the `libamdhip64.so` in `folder`, unless an installed ROCm brings its own.
@@ -145,7 +182,8 @@ impl Toolchain {
         if let Some(folder) = &self.device_libraries {
             clang.arg(joined("--rocm-device-lib-path=", folder));
         }
-        clang.args(self.runtime_dir.iter().map(|folder| joined("-L", folder)));
+        let libraries = self.runtime_dir.iter().chain(&self.stand_ins);
+        clang.args(libraries.map(|folder| joined("-L", folder)));
         if self.origin == Origin::Conda {
             // Its configuration files name conda's own old C library and its install folder.
             clang.args(["--no-default-config", "--sysroot=/", "--gcc-toolchain=/usr"]);

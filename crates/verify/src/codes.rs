@@ -30,6 +30,11 @@ wavelift_diagnostic::codes! {
     "No kernel ran to its end, so the run says nothing about the GPU code. Many programs fall back \
      to the CPU, print their usage, or exit before their kernels are waited for.";
 
+    LIBRARY_NOT_RUN, "library-not-run", Warning,
+    "The program calls a library that is compile-only: its headers are there and programs link, but \
+     its code does not run on the emulated GPUs. The program ends at the first such call, and its \
+     status is `built`, not `passed`. With --no-download, that includes libraries not yet in the cache.";
+
     NO_TESTS, "no-tests", Error,
     "The project was built, and nothing was found to run: no [[test]] in wavelift.toml applies, it has \
      no CTest tests or make target named check, test or run, and no program that it built uses HIP.";

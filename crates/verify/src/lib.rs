@@ -10,6 +10,7 @@ mod codes;
 mod emulation;
 mod error;
 mod junit;
+mod libraries;
 mod process;
 mod project;
 mod recording;
@@ -38,6 +39,7 @@ pub use emulation::{Emulation, Evidence};
 use error::AtPath;
 pub use error::{Error, Result};
 pub use junit::junit;
+pub use libraries::{LibraryUse, linked_by};
 pub use project::{BuildOptions, Project};
 pub use recording::Recording;
 pub use report::{Platform, Status, TargetResult};
@@ -66,6 +68,8 @@ pub struct RunOptions {
     pub folder: PathBuf,
     pub timeout: Duration,
     pub criteria: Criteria,
+    /// If not, a library that is not in the cache yet is compile-only.
+    pub download_libraries: bool,
 }
 
 /// What a verification works with.
@@ -84,6 +88,8 @@ pub struct Context<'a> {
 
 /// Returns one result for each program and target, in that order.
 pub fn verify(request: &Request, context: &Context) -> Result<Vec<TargetResult>> {
+    let options = request.run.as_ref();
+    let named = libraries::Named::announce(&request.project.files, options, context);
     let artifacts = build::build(request, context)?.into_iter().enumerate();
     let artifacts: Vec<_> = artifacts
         .filter_map(|(number, artifact)| request.shard.holds(number).then_some(artifact))
@@ -101,7 +107,8 @@ pub fn verify(request: &Request, context: &Context) -> Result<Vec<TargetResult>>
             .as_ref()
             .ok()
             .map(|path| path.display().to_string());
-        match (&artifact.executable, &request.run) {
+        let libraries = named.prepare(&artifact.executable, options, context)?;
+        match (&artifact.executable, options) {
             (Err(messages), _) => verdict::build_failed(&mut result, messages, None),
             (Ok(_), None) => {}
             (Ok(executable), Some(options)) => {
@@ -110,6 +117,7 @@ pub fn verify(request: &Request, context: &Context) -> Result<Vec<TargetResult>>
                     target: artifact.target,
                     threads,
                     logs: &logs,
+                    libraries: &libraries.real,
                 };
                 verdict::judge(
                     &mut result,
@@ -121,6 +129,7 @@ pub fn verify(request: &Request, context: &Context) -> Result<Vec<TargetResult>>
                 }
             }
         }
+        libraries.note_in(&mut result);
         Ok(result)
     })
 }

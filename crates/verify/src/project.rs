@@ -29,6 +29,8 @@ pub struct BuildOptions {
 pub struct Project {
     root: PathBuf,
     pub(crate) sources: Vec<Source>,
+    /// The sources, and the project's headers that they include.
+    pub(crate) files: Vec<PathBuf>,
     pub(crate) flags: Vec<OsString>,
 }
 
@@ -100,6 +102,7 @@ impl Project {
         Ok(Self {
             root,
             sources: sources.into_values().collect(),
+            files: scanner.scans.keys().cloned().collect(),
             flags: scanner.flags(options),
         })
     }

@@ -6,13 +6,15 @@ use serde::{Deserialize, Serialize};
 use wavelift_arch::Target;
 use wavelift_diagnostic::Finding;
 
+use crate::LibraryUse;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
     Passed,
     /// The program exited with status 77, its runner skipped it, or it tests only host code.
     Skipped,
-    /// Built, and not run.
+    /// Built, and not run, or only up to its first call of a compile-only library.
     Built,
     Failed,
     BuildFailed,
@@ -89,6 +91,12 @@ pub struct TargetResult {
     pub kernels_run: Vec<String>,
     /// Kernels that were built, and about which the verdict says nothing.
     pub kernels_not_run: Vec<String>,
+    /// The libraries that the project names or the program links.
+    #[serde(default)]
+    pub libraries: Vec<LibraryUse>,
+    /// What else the verdict says nothing about, in words.
+    #[serde(default)]
+    pub left_out: Vec<String>,
     /// How long the emulation took, which says nothing about hardware.
     pub seconds: Option<f64>,
     pub executable: Option<String>,
@@ -109,6 +117,8 @@ impl TargetResult {
             findings: Vec::new(),
             kernels_run: Vec::new(),
             kernels_not_run: Vec::new(),
+            libraries: Vec::new(),
+            left_out: Vec::new(),
             seconds: None,
             executable: None,
             logs: logs.display().to_string(),

@@ -11,6 +11,7 @@ use std::{
 
 use wavelift_arch::{Machine, Product, Target};
 use wavelift_protocol::Settings;
+use wavelift_toolchain::{RealLibraries, UnavailableCall};
 
 use crate::{
     AtPath, Context, Emulation, Evidence, Result, RunOptions,
@@ -22,6 +23,7 @@ pub(crate) struct Run<'a> {
     pub target: Target,
     pub threads: usize,
     pub logs: &'a Path,
+    pub libraries: &'a RealLibraries,
 }
 
 /// All that a verdict may rest on.
@@ -34,6 +36,8 @@ pub(crate) struct Observation {
     pub stdout: String,
     pub stderr: String,
     pub evidence: Evidence,
+    /// It ended the program.
+    pub unavailable_call: Option<UnavailableCall>,
 }
 
 impl Run<'_> {
@@ -74,6 +78,7 @@ impl Run<'_> {
             events: None,
         };
         let emulation = Emulation::attach(command, settings, context.runtime_dir, self.logs)?;
+        self.libraries.offer_to(command, self.logs)?;
 
         let [stdout, stderr] = ["stdout.log", "stderr.log"].map(|name| self.logs.join(name));
         let files = [
@@ -90,6 +95,7 @@ impl Run<'_> {
             stdout: read_output(&stdout)?,
             stderr: read_output(&stderr)?,
             evidence: emulation.evidence()?,
+            unavailable_call: RealLibraries::unavailable_call(self.logs),
         })
     }
 

@@ -4,6 +4,7 @@ use std::{borrow::Cow, path::Path, sync::LazyLock, time::UNIX_EPOCH};
 
 use regex::{Regex, RegexBuilder};
 use wavelift_diagnostic::{Finding, Severity};
+use wavelift_toolchain::UnavailableCall;
 
 use crate::{
     Error, Recording, Result, Status, TargetResult, codes,
@@ -113,10 +114,13 @@ pub(crate) fn judge(result: &mut TargetResult, seen: Observation, criteria: &Cri
     let skipped = result.exit_code == Some(SKIPPED) || seen.was_skipped;
     let output = [&seen.stdout, &seen.stderr].map(|text| without_colours(text));
 
-    checks.push(ending(&seen));
+    match (&seen.unavailable_call, seen.ending) {
+        (Some(call), Ending::Exited(_)) => checks.push(Err(not_run(call))),
+        _ => checks.push(ending(&seen)),
+    }
     checks.extend(criteria.rejected().map(|pattern| absent(pattern, &output)));
     // A program that stopped short has already said why; what it left undone adds nothing.
-    if result.exit_code == Some(0) && !skipped {
+    if result.exit_code == Some(0) && !skipped && seen.unavailable_call.is_none() {
         checks.extend(
             criteria
                 .expect
@@ -144,6 +148,8 @@ pub(crate) fn judge(result: &mut TargetResult, seen: Observation, criteria: &Cri
         Status::TimedOut
     } else if result.findings.iter().any(Finding::is_error) {
         Status::Failed
+    } else if seen.unavailable_call.is_some() {
+        Status::Built
     } else if skipped {
         Status::Skipped
     } else {
@@ -153,6 +159,14 @@ pub(crate) fn judge(result: &mut TargetResult, seen: Observation, criteria: &Cri
         result.evidence.push("no device fault".to_owned());
     }
     (result.stdout, result.stderr) = (abridged(&seen.stdout), abridged(&seen.stderr));
+}
+
+fn not_run(call: &UnavailableCall) -> Finding {
+    let (function, library) = (&call.function, call.library.name);
+    codes::LIBRARY_NOT_RUN.finding(
+        format!("the program stopped at its call of {function}, since {library} is compile-only; nothing after that was checked"),
+        "check this program on hardware, or test its own kernels in a run that does not call the library",
+    )
 }
 
 fn ending(seen: &Observation) -> Check {
@@ -357,6 +371,7 @@ mod tests {
             stdout: stdout.to_owned(),
             stderr: String::new(),
             evidence: Evidence::from_events(&events.join("\n")),
+            unavailable_call: None,
         };
         let [expect, reject, allow] =
             criteria.map(|list| list.iter().map(|&item| item.to_owned()).collect::<Vec<_>>());

@@ -1,9 +1,9 @@
 //! The emulated `libamdhip64` that this executable carries.
 
-use std::{fs, os::unix::fs::symlink, path::PathBuf};
+use std::{ffi::OsStr, fs, os::unix::fs::symlink, path::PathBuf, process::Command};
 
 use anyhow::Result;
-use wavelift_toolchain::{Cache, Error, Toolchain};
+use wavelift_toolchain::{Cache, Error, Library, RealLibraries, Toolchain};
 
 static LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libamdhip64.so"));
 const SONAME: &str = "libamdhip64.so.7";
@@ -36,4 +36,21 @@ pub fn folder() -> Result<PathBuf> {
 /// The toolchain, ready to link programs.
 pub fn toolchain() -> Result<Toolchain> {
     Ok(Toolchain::get()?.with_runtime(&folder()?))
+}
+
+/// Installs those of ROCm's libraries that `program` needs and the machine lacks.
+pub fn libraries_for(program: &OsStr) -> Result<RealLibraries> {
+    // A script or a program on PATH gives no listing, and gets no libraries.
+    let listing = Command::new("ldd").arg("--").arg(program).output();
+    let listing = listing.map(|output| output.stdout).unwrap_or_default();
+    let mut missing: Vec<_> = String::from_utf8_lossy(&listing)
+        .lines()
+        .filter_map(|line| Library::of_file(line.trim().strip_suffix(" => not found")?))
+        .filter(|library| library.link_name != Some("hiprtc"))
+        .collect();
+    if missing.is_empty() {
+        return Ok(RealLibraries::default());
+    }
+    missing.extend(wavelift_verify::linked_by(&fs::read(program)?));
+    Ok(RealLibraries::get(&Toolchain::get()?, &missing)?)
 }

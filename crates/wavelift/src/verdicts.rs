@@ -132,6 +132,9 @@ fn write_result(
             writeln!(f, "  never ran: {more} more, which --format json lists")?;
         }
     }
+    for part in &result.left_out {
+        writeln!(f, "  left out: {part}")?;
+    }
     if !result.status.is_failure() {
         return Ok(());
     }

@@ -193,7 +193,13 @@ impl<'a> Apt<'a> {
             let offered = self.releases(wanted().map(|dependency| dependency.name))?;
             for dependency in wanted() {
                 let name = dependency.name;
-                if left_out.contains(&name) || chosen.iter().any(|release| release.name == name) {
+                let is_named = |pattern: &&str| match pattern.strip_suffix('*') {
+                    Some(start) => name.starts_with(start),
+                    None => name == *pattern,
+                };
+                if left_out.iter().any(is_named)
+                    || chosen.iter().any(|release| release.name == name)
+                {
                     continue;
                 }
                 let fits = |release: &&Release| {

@@ -22,8 +22,11 @@ pub(crate) fn install(
 ) -> Result<()> {
     let attempt = || unpack_all(apt, purpose, tree, &choose(apt)?);
     if apt.has_fresh_lists() {
-        if attempt().is_ok() {
-            return Ok(());
+        match attempt() {
+            // Ctrl-C reaches apt, and must not start it again.
+            Err(Error::Tool { status, .. }) if !status.contains("SIGINT") => {}
+            outcome @ (Ok(()) | Err(Error::Tool { .. })) => return outcome,
+            Err(_) => {}
         }
         // The lists may name a version that the archive has since replaced.
         fs::remove_dir_all(tree)

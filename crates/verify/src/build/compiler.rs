@@ -10,7 +10,7 @@ use std::{
 };
 
 use wavelift_arch::Target;
-use wavelift_toolchain::output_of;
+use wavelift_toolchain::{Availability, Library, output_of};
 
 use super::prelude::Prelude;
 use crate::{
@@ -132,7 +132,17 @@ impl Compiler<'_> {
         if !has_main && self.request.run.is_none() {
             arguments.push("-shared".into());
         }
-        self.step(self.hipcc(arguments, Language::Hip), output)
+        let mut link = self.hipcc(arguments, Language::Hip);
+        // Last, so that the user's own libraries win. Only those that are called stay.
+        let toolchain = self.context.toolchain;
+        let libraries = Library::ALL
+            .iter()
+            .filter(|library| toolchain.availability(library) != Availability::Absent)
+            .filter_map(|library| Some(format!("-l{}", library.link_name?)));
+        link.args(["-Wl,--push-state,--as-needed"])
+            .args(libraries)
+            .arg("-Wl,--pop-state");
+        self.step(link, output)
     }
 
     fn bundle(&self, index: usize, device: &[(Target, &Step)]) -> Result<Step> {

@@ -3,6 +3,7 @@
 mod builder;
 mod cases;
 mod plan;
+mod relocate;
 mod rocm;
 mod tree;
 
@@ -22,7 +23,9 @@ use wavelift_arch::Target;
 use wavelift_diagnostic::{Finding, Severity};
 
 use crate::{
-    AtPath, Context, Error, Result, RunOptions, Shard, Status, TargetResult, codes, run::Run,
+    AtPath, Context, Error, Result, RunOptions, Shard, Status, TargetResult, codes,
+    libraries::{Libraries, Named},
+    run::Run,
     verdict, workers,
 };
 
@@ -54,6 +57,9 @@ pub fn verify_suite(suite: &Suite, context: &Context) -> Result<Vec<TargetResult
             });
         }
     }
+    let files = tree::files_of(&original)?;
+    let files = files.iter().map(|file| original.join(file));
+    let named = Named::announce(files, suite.run.as_ref(), context);
     let rocm = Rocm::lay_out(&suite.wavelift, context)?;
     let tools = format!(
         "{:?} {}",
@@ -88,6 +94,7 @@ pub fn verify_suite(suite: &Suite, context: &Context) -> Result<Vec<TargetResult
                 &folder,
                 settings,
                 configuration.build == BuildSystem::Cmake,
+                &rocm.root,
             )?;
             let jobs = (context.jobs / builds.len()).max(1);
             test(
@@ -101,6 +108,7 @@ pub fn verify_suite(suite: &Suite, context: &Context) -> Result<Vec<TargetResult
                     jobs,
                     context,
                 },
+                &named,
                 number,
             )
         },
@@ -118,9 +126,23 @@ fn file_name(number: usize, name: &str) -> String {
 }
 
 /// `offset` spreads the first tests of different builds over the shards.
-fn test(suite: &Suite, builder: &Builder, offset: usize) -> Result<Vec<TargetResult>> {
+fn test(
+    suite: &Suite,
+    builder: &Builder,
+    named: &Named,
+    offset: usize,
+) -> Result<Vec<TargetResult>> {
     let mut whole = TargetResult::new(&builder.configuration.name, builder.target, &builder.folder);
-    let options = match (builder.build()?, &suite.run) {
+    let failure = builder.build()?;
+    let binaries = builder
+        .tree
+        .binaries()?
+        .into_iter()
+        .filter(|_| failure.is_none());
+    let binaries = binaries.map(|file| builder.tree.root.join(file));
+    let libraries = named.prepare(binaries, suite.run.as_ref(), builder.context)?;
+    libraries.note_in(&mut whole);
+    let options = match (failure, &suite.run) {
         (None, Some(options)) => options,
         (failure, _) => {
             if let Some(messages) = failure {
@@ -148,7 +170,7 @@ fn test(suite: &Suite, builder: &Builder, offset: usize) -> Result<Vec<TargetRes
         .enumerate()
         .filter(|(number, _)| suite.shard.holds(offset + number));
     let mut results = chosen
-        .map(|(number, case)| run_case(suite, builder, number, case))
+        .map(|(number, case)| run_case(suite, builder, &libraries, number, case))
         .collect::<Result<Vec<_>>>()?;
     if suite.shard != Shard::WHOLE || results.iter().any(|result| !result.kernels_run.is_empty()) {
         results.iter_mut().for_each(excuse_host_test);
@@ -159,6 +181,7 @@ fn test(suite: &Suite, builder: &Builder, offset: usize) -> Result<Vec<TargetRes
 fn run_case(
     suite: &Suite,
     builder: &Builder,
+    libraries: &Libraries,
     number: usize,
     mut case: Case,
 ) -> Result<TargetResult> {
@@ -183,6 +206,7 @@ fn run_case(
         target: builder.target,
         threads: builder.jobs,
         logs: &logs,
+        libraries: &libraries.real,
     };
     match run.watch(&mut case.command, &case.options, builder.context) {
         Ok(mut seen) => {
@@ -202,6 +226,7 @@ fn run_case(
         }
         Err(error) => return Err(error),
     }
+    libraries.note_in(&mut result);
     Ok(result)
 }
 

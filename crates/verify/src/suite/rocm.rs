@@ -10,7 +10,7 @@ use std::{
 };
 
 use wavelift_arch::Target;
-use wavelift_toolchain::{Origin, write_launcher};
+use wavelift_toolchain::{Availability, Library, Origin, Toolchain, write_launcher};
 
 use crate::{AtPath, Context, Result};
 
@@ -23,7 +23,7 @@ const CMAKE_PACKAGES: [(&str, &str); 2] = [
 pub(super) struct Rocm {
     /// Holds `hipcc`, and `hip-clang++` for CMake, which refuses `hipcc`.
     bin: PathBuf,
-    root: PathBuf,
+    pub root: PathBuf,
     is_installed: bool,
 }
 
@@ -40,24 +40,22 @@ impl Rocm {
                 is_installed: true,
             });
         }
-        for (package, text) in CMAKE_PACKAGES {
-            let file = folder.join(format!("lib/cmake/{package}/{package}-config.cmake"));
-            // CMake configures again when one of these is newer than its cache.
-            if fs::read_to_string(&file).ok().as_deref() != Some(text) {
-                fs::create_dir_all(file.with_file_name(""))
-                    .and_then(|()| fs::write(&file, text))
-                    .at(&file)?;
+        write_cmake_packages(&folder, context.toolchain)?;
+        write_tools(&folder, context.toolchain)?;
+        let mut links = vec![
+            (include, "include".into()),
+            ("lib".into(), "lib64".into()),
+            // Where older releases kept HIP.
+            (".".into(), "hip".into()),
+        ];
+        let stand_ins = context.toolchain.stand_in_dir();
+        for libraries in stand_ins.into_iter().chain([context.runtime_dir]) {
+            for library in fs::read_dir(libraries).at(libraries)?.flatten() {
+                links.push((library.path(), Path::new("lib").join(library.file_name())));
             }
         }
-        let libraries = ["libamdhip64.so", "libhiprtc.so"]
-            .map(|name| (context.runtime_dir.join(name), format!("lib/{name}")));
-        for (target, name) in libraries
-            .into_iter()
-            .chain([(include, "include".to_owned())])
-        {
-            let link = folder.join(name);
-            let _ = fs::remove_file(&link);
-            symlink(target, &link).at(&link)?;
+        for (target, name) in links {
+            link(&target, &folder.join(name))?;
         }
         Ok(Self {
             bin,
@@ -102,4 +100,80 @@ impl Rocm {
             .map(|(name, value)| [OsStr::new(&format!("-D{name}=")), value].join(OsStr::new("")))
             .into()
     }
+}
+
+fn link(target: &Path, link: &Path) -> Result<()> {
+    let _ = fs::remove_file(link);
+    symlink(target, link).at(link)
+}
+
+fn write_cmake_packages(root: &Path, toolchain: &Toolchain) -> Result<()> {
+    let own = CMAKE_PACKAGES.map(|(package, text)| (package, text.to_owned()));
+    let libraries = Library::ALL
+        .iter()
+        .filter(|library| toolchain.availability(library) != Availability::Absent)
+        .filter_map(cmake_package);
+    for (package, text) in own.into_iter().chain(libraries) {
+        let folder = root.join("lib/cmake").join(package);
+        let file = folder.join(format!("{package}-config.cmake"));
+        // CMake configures again when one of these is newer than its cache.
+        if fs::read_to_string(&file).ok().as_ref() != Some(&text) {
+            fs::create_dir_all(&folder)
+                .and_then(|()| fs::write(&file, text))
+                .at(&file)?;
+        }
+        // The packaged one, so that a version is accepted or refused as by an installed ROCm.
+        let version = format!("{package}-config-version.cmake");
+        let share = toolchain.include_dir().with_file_name("share");
+        for packaged in toolchain.library_dirs().into_iter().chain([share]) {
+            let packaged = packaged.join("cmake").join(package).join(&version);
+            if packaged.exists() {
+                link(&packaged, &folder.join(&version))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn cmake_package(library: &Library) -> Option<(&'static str, String)> {
+    let (package, targets) = library.cmake_names.split_first()?;
+    let links = match library.link_name {
+        Some(name) => format!("${{CMAKE_CURRENT_LIST_DIR}}/../../lib{name}.so;hip::host"),
+        None => "hip::device".to_owned(),
+    };
+    let text = include_str!("library-config.cmake")
+        .replace("@PACKAGE@", package)
+        .replace("@UPPER_CASE@", &package.to_uppercase())
+        .replace("@TARGETS@", &targets.join(" "))
+        .replace("@TARGET@", targets.first()?)
+        .replace("@LINKS@", &links);
+    Some((package, text))
+}
+
+/// The programs by which builds ask about ROCm and the machine's GPUs.
+fn write_tools(root: &Path, toolchain: &Toolchain) -> Result<()> {
+    const HIPCONFIG: &str = r#"case $2 in
+        -p|--path|-R|--rocmpath) printf %s "$0";;
+        -v|--version) printf %s "$1";;
+        -P|--platform) printf amd;;
+        -c|--compiler) printf clang;;
+        -C|--cpp_config) printf %s "-D__HIP_PLATFORM_AMD__= -I$0/include";;
+        *) echo "hipconfig $2 is not available in a verification" >&2; exit 1;;
+    esac"#;
+    let bin = root.join("bin");
+    let version = toolchain.hip_version().map(|part| part.to_string());
+    let mut hipconfig = Command::new("sh");
+    hipconfig
+        .args(["-c", HIPCONFIG])
+        .arg(root)
+        .arg(version.join("."));
+    write_launcher(&bin.join("hipconfig"), &hipconfig)?;
+    for name in ["amdgpu-arch", "offload-arch", "rocm_agent_enumerator"] {
+        let script = ["-c", r#"echo "$HCC_AMDGPU_TARGET""#];
+        write_launcher(&bin.join(name), Command::new("sh").args(script))?;
+    }
+    for path in ["bin/amdclang++", "llvm/bin/clang++", "lib/llvm/bin/clang++"] {
+        write_launcher(&root.join(path), &toolchain.clang())?;
+    }
+    Ok(())
 }

@@ -14,6 +14,7 @@ use std::{
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::relocate;
 use crate::{AtPath, Error, Result, project, stage};
 
 /// Older than any source, so that whatever the user built before is built again.
@@ -37,16 +38,17 @@ const RECORD_VERSION: u32 = 1;
 
 impl Tree {
     /// `tracks_headers` says whether the build knows what depends on a header. Many Makefiles do
-    /// not, and a stale object could pass in place of the code as it is.
+    /// not, and a stale object could pass in place of the code as it is. Build files are turned to
+    /// the ROCm at `rocm`.
     pub fn refresh(
         original: &Path,
         folder: &Path,
         settings: String,
         tracks_headers: bool,
+        rocm: &Path,
     ) -> Result<Self> {
         let (record_file, copies) = (folder.join("copied.json"), folder.join("tree"));
-        let mut files = Vec::new();
-        list(original, Path::new(""), &mut files)?;
+        let files = files_of(original)?;
         let mut now = Record {
             version: RECORD_VERSION,
             settings,
@@ -77,7 +79,7 @@ impl Tree {
             .iter()
             .filter(|file| !is_reusable || has_changed(file))
         {
-            copy(&original.join(file), &root.join(file))?;
+            copy(&original.join(file), &root.join(file), rocm)?;
         }
         fs::write(
             &record_file,
@@ -89,15 +91,13 @@ impl Tree {
         Ok(Self { root })
     }
 
-    /// Programs that the build made and that use HIP, relative to the root.
-    pub fn gpu_programs(&self) -> Result<Vec<PathBuf>> {
-        let mut files = Vec::new();
-        list(&self.root, Path::new(""), &mut files)?;
+    /// The shared libraries in the tree and the programs that the build made, relative to the root.
+    pub fn binaries(&self) -> Result<Vec<PathBuf>> {
+        let mut files = files_of(&self.root)?;
         let cmake_output = Path::new(super::CMAKE_FOLDER);
         if self.root.join(cmake_output).join("CMakeCache.txt").exists() {
             list(&self.root, cmake_output, &mut files)?;
         }
-        let hip = Regex::new(r"libamdhip64\.so").expect("it is valid");
         files.retain(|file| {
             let path = self.root.join(file);
             let is_new_program = path.symlink_metadata().is_ok_and(|about| {
@@ -105,15 +105,32 @@ impl Tree {
                     && about.permissions().mode() & 0o100 != 0
                     && about.mtime() > LONG_AGO.as_secs() as i64
             });
-            let is_library = file.extension().is_some_and(|end| end == "so")
-                || file.to_string_lossy().contains(".so.");
-            is_new_program
-                && !is_library
-                && is_binary(&path)
-                && fs::read(&path).is_ok_and(|bytes| hip.is_match(&bytes))
+            (is_new_program || is_library(file)) && is_binary(&path)
         });
         Ok(files)
     }
+
+    /// Programs that the build made and that use HIP or its libraries, relative to the root.
+    pub fn gpu_programs(&self) -> Result<Vec<PathBuf>> {
+        let hip = Regex::new(r"libamdhip64\.so").expect("it is valid");
+        let uses_gpu =
+            |bytes: Vec<u8>| hip.is_match(&bytes) || !crate::linked_by(&bytes).is_empty();
+        let mut files = self.binaries()?;
+        files
+            .retain(|file| !is_library(file) && fs::read(self.root.join(file)).is_ok_and(uses_gpu));
+        Ok(files)
+    }
+}
+
+fn is_library(file: &Path) -> bool {
+    file.extension().is_some_and(|end| end == "so") || file.to_string_lossy().contains(".so.")
+}
+
+/// The files of a project, apart from version control and earlier builds.
+pub(super) fn files_of(project: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    list(project, Path::new(""), &mut files)?;
+    Ok(files)
 }
 
 /// Follows the contents, but of a large file only its size and change time.
@@ -203,7 +220,7 @@ fn is_binary(path: &Path) -> bool {
         && matches!(&start, b"\x7fELF" | b"!<ar")
 }
 
-fn copy(from: &Path, to: &Path) -> Result<()> {
+fn copy(from: &Path, to: &Path, rocm: &Path) -> Result<()> {
     let about = from.symlink_metadata().at(from)?;
     if about.is_dir() {
         return fs::create_dir_all(to).at(to);
@@ -211,6 +228,12 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
     let _ = fs::remove_file(to);
     if about.is_symlink() {
         return symlink(fs::read_link(from).at(from)?, to).at(to);
+    }
+    if relocate::is_build_file(from) {
+        let text = relocate::relocate(&fs::read(from).at(from)?, rocm);
+        return fs::write(to, text)
+            .and_then(|()| fs::set_permissions(to, about.permissions()))
+            .at(to);
     }
     fs::copy(from, to).at(from)?;
     if is_binary(to) {

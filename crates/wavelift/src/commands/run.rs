@@ -53,6 +53,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     command.args(&args.command[1..]);
     let folder = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
     let emulation = Emulation::attach(&mut command, settings, &runtime::folder()?, folder.path())?;
+    runtime::libraries_for(&args.command[0])?.offer_to(&mut command, folder.path())?;
     let status = run_in_foreground(&mut command)?;
 
     let evidence = emulation.evidence()?;

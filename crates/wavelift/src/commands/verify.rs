@@ -73,6 +73,9 @@ pub struct Args {
     /// Build, and run nothing
     #[arg(long)]
     build_only: bool,
+    /// Treat a library that is not in the cache yet, such as hipBLAS, as compile-only
+    #[arg(long)]
+    no_download: bool,
     /// Add a folder to the search for headers
     #[arg(short = 'I', value_name = "DIR")]
     pub include_dirs: Vec<PathBuf>,
@@ -164,6 +167,7 @@ impl Args {
             folder,
             timeout: Duration::from_secs(self.timeout.get().into()),
             criteria,
+            download_libraries: !self.no_download,
         };
         Ok(Verification {
             args: self,

@@ -2,6 +2,7 @@
 
 mod differential;
 mod faults;
+mod libraries;
 mod matrix;
 mod own_build;
 mod port;

@@ -1,0 +1,164 @@
+//! The libraries that a project uses: said before building, installed before running, and named
+//! in each verdict that they limit.
+
+use std::{
+    fs,
+    path::Path,
+    sync::{LazyLock, atomic::Ordering},
+};
+
+use regex::bytes::Regex;
+use serde::{Deserialize, Serialize};
+use wavelift_toolchain::{Availability, Library, RealLibraries};
+
+use crate::{Context, Error, Result, RunOptions, Status, TargetResult};
+
+/// A library that a program uses.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[non_exhaustive]
+pub struct LibraryUse {
+    pub name: String,
+    /// `runnable`, `compile-only` or `absent`.
+    pub availability: String,
+}
+
+/// The libraries whose headers a project's sources include.
+pub(crate) struct Named(Vec<&'static Library>);
+
+/// What one build's programs run with.
+#[derive(Default)]
+pub(crate) struct Libraries {
+    pub real: RealLibraries,
+    used: Vec<(&'static Library, Availability)>,
+}
+
+impl Named {
+    /// Reads the sources and headers among `files`, and says what it found.
+    pub fn announce(
+        files: impl IntoIterator<Item = impl AsRef<Path>>,
+        run: Option<&RunOptions>,
+        context: &Context,
+    ) -> Self {
+        static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?m-u)^(?:\xEF\xBB\xBF)?[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)"#)
+                .expect("it is valid")
+        });
+        let mut found = Vec::new();
+        for file in files.into_iter().filter(|file| is_code(file.as_ref())) {
+            // The compiler will say what is wrong with a file that cannot be read.
+            let text = fs::read(file).unwrap_or_default();
+            let paths = INCLUDE.captures_iter(&text);
+            found.extend(
+                paths.filter_map(|path| Library::of_header(str::from_utf8(&path[1]).ok()?)),
+            );
+        }
+        let named: Vec<_> = Library::ALL.iter().filter(|l| found.contains(l)).collect();
+        for &library in &named {
+            let availability = availability(library, run, context);
+            let megabytes = RealLibraries::download_megabytes(context.toolchain, &[library]);
+            let download = match availability {
+                Availability::Runnable if run.is_some() && megabytes > 0 => format!(
+                    ", after a download of about {megabytes} MB if a program calls it (--no-download declines)"
+                ),
+                _ => String::new(),
+            };
+            (context.progress)(&format!(
+                "library {}: {availability}{download}",
+                library.name
+            ));
+        }
+        Self(named)
+    }
+
+    /// Installs what `binaries` need in order to run, unless they are only being built.
+    pub fn prepare(
+        &self,
+        binaries: impl IntoIterator<Item = impl AsRef<Path>>,
+        run: Option<&RunOptions>,
+        context: &Context,
+    ) -> Result<Libraries> {
+        let mut linked = Vec::new();
+        for binary in binaries {
+            linked.extend(linked_by(&fs::read(binary).unwrap_or_default()));
+        }
+        let used: Vec<_> = Library::ALL
+            .iter()
+            .filter(|library| self.0.contains(library) || linked.contains(library))
+            .map(|library| (library, availability(library, run, context)))
+            .collect();
+        linked
+            .retain(|&library| run.is_some() && used.contains(&(library, Availability::Runnable)));
+        let real = RealLibraries::get(context.toolchain, &linked);
+        if context.interrupted.load(Ordering::Relaxed) {
+            return Err(Error::Interrupted);
+        }
+        Ok(Libraries { real: real?, used })
+    }
+}
+
+impl Libraries {
+    /// Lists them in a result that has its status.
+    pub fn note_in(&self, result: &mut TargetResult) {
+        for &(library, availability) in &self.used {
+            let name = library.name.to_owned();
+            if result.status == Status::Passed && availability != Availability::Runnable {
+                result.left_out.push(format!(
+                    "code that calls {name}, which is {availability} and was not called"
+                ));
+            }
+            let availability = availability.to_string();
+            result.libraries.push(LibraryUse { name, availability });
+        }
+    }
+}
+
+fn is_code(file: &Path) -> bool {
+    const EXTENSIONS: &str = "c cc cpp cxx c++ C cu hip h hh hpp hxx cuh inc inl ipp tpp";
+    let extension = file.extension().unwrap_or_default();
+    EXTENSIONS.split(' ').any(|known| extension == known)
+}
+
+fn availability(library: &Library, run: Option<&RunOptions>, context: &Context) -> Availability {
+    let is_declined = run.is_some_and(|run| !run.download_libraries)
+        && RealLibraries::download_megabytes(context.toolchain, &[library]) > 0;
+    match context.toolchain.availability(library) {
+        Availability::Runnable if is_declined => Availability::CompileOnly,
+        availability => availability,
+    }
+}
+
+/// The libraries that a program or a shared library asks the loader for, or reaches through those.
+pub fn linked_by(binary: &[u8]) -> Vec<&'static Library> {
+    static FILE_NAME: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)\x00(lib\w+\.so\.\d+)").expect("it is valid"));
+    let is_reached = |library: &&Library| {
+        let functions = library
+            .serves
+            .map(|name| Regex::new(name).expect("it is valid"));
+        functions.is_some_and(|functions| functions.is_match(binary))
+    };
+    FILE_NAME
+        .captures_iter(binary)
+        .filter_map(|name| Library::of_file(str::from_utf8(&name[1]).ok()?))
+        .chain(Library::ALL.iter().filter(is_reached))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rocsolver_is_wanted_only_by_the_functions_that_need_it() {
+        let names =
+            |binary: &[u8]| -> Vec<_> { linked_by(binary).iter().map(|l| l.name).collect() };
+        assert_eq!(
+            names(b"\0hipblasSgemm\0libhipblas.so.3\0libc.so.6\0"),
+            ["hipBLAS"]
+        );
+        assert_eq!(
+            names(b"\0hipblasDgetrfBatched\0libhipblas.so.3\0"),
+            ["hipBLAS", "rocSOLVER"]
+        );
+    }
+}
