@@ -49,7 +49,7 @@ fn run(
 
 fn run_steps(lowering: &Lowering, mut wave: Wave) -> (Flow, Wave) {
     let arrivals = AtomicU64::new(0);
-    let mut context = Context::new(&NoMemory, None, &arrivals);
+    let mut context = Context::new(&NoMemory, &[], &arrivals);
     context.group.lds.resize(4096);
     let mut flows = lowering
         .steps

@@ -6,8 +6,9 @@ use wavelift_arch::Target;
 use wavelift_isa::KernelDescriptor;
 
 use crate::lower::Setting;
-use crate::program::Program;
-use crate::{Cpu, Fault, Host, Observer, schedule};
+use crate::observer::EveryInstruction;
+use crate::program::{Program, Variant};
+use crate::{Cpu, Fault, Host, Observer, Watch, schedule};
 
 /// A loaded kernel. It keeps its translated code between launches, so keep it as long as its
 /// code object stays loaded.
@@ -80,7 +81,7 @@ impl Kernel {
 
     /// Runs every workgroup and returns when all have ended. Launches may overlap.
     pub fn run(&self, launch: &Launch, host: &dyn Host) -> Result<Statistics, Fault> {
-        schedule::run(self, launch, host, None)
+        self.run_watched(launch, host, Watch::default())
     }
 
     /// Like [`Self::run`], and shows every instruction to `observer`.
@@ -90,13 +91,27 @@ impl Kernel {
         host: &dyn Host,
         observer: &dyn Observer,
     ) -> Result<Statistics, Fault> {
-        schedule::run(self, launch, host, Some(observer))
+        let watch = Watch {
+            instruments: &[&EveryInstruction(observer)],
+            schedule_seed: None,
+        };
+        self.run_watched(launch, host, watch)
     }
 
-    /// Lends one thread a translation. Only those without observer steps are kept afterwards.
+    /// Like [`Self::run`], under instruments or a seeded schedule.
+    pub fn run_watched(
+        &self,
+        launch: &Launch,
+        host: &dyn Host,
+        watch: Watch,
+    ) -> Result<Statistics, Fault> {
+        schedule::run(self, launch, host, watch)
+    }
+
+    /// Lends one thread a translation.
     pub(crate) fn with_program<T>(
         &self,
-        observed: bool,
+        variant: Variant,
         work: impl FnOnce(&mut Program) -> T,
     ) -> T {
         let KernelDescriptor {
@@ -112,11 +127,9 @@ impl Kernel {
             accum_offset,
             cpu: self.cpu,
         };
-        if observed {
-            return work(&mut Program::new(setting, true));
-        }
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut program = idle().pop().unwrap_or_else(|| Program::new(setting, false));
+        let kept = idle().extract_if(.., |kept| kept.variant == variant).next();
+        let mut program = kept.unwrap_or_else(|| Program::new(setting, variant));
         let result = work(&mut program);
         idle().push(program);
         result

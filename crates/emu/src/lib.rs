@@ -38,5 +38,7 @@ pub use cpu::Cpu;
 pub use fault::{Access, Fault, FaultKind, Space};
 pub use host::{Host, Region};
 pub use launch::{Kernel, Launch, Statistics};
-pub use observer::{Observer, WaveView};
+pub use observer::{
+    Instrument, Interest, MemoryAccess, Observer, Probe, Site, Watch, WaveView, WorkgroupView,
+};
 pub use support::{Support, support};

@@ -8,6 +8,7 @@ use crate::lanewise::Wiring;
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::mode::Mode;
 use crate::number::F16;
+use crate::observer::Hooks;
 use crate::operation::{Kind, MAX_SOURCES, Operation};
 use crate::step::{Context, Flow, Place, Source, Step, Uniform};
 use crate::wave::{Wave, join, row, slot, split};
@@ -62,6 +63,7 @@ pub(crate) struct Lowering {
     pub falls_through: bool,
     /// The instruction could be part of a wait for another workgroup.
     pub polls: bool,
+    pub hooks: Option<Hooks>,
     next_row: u16,
     next_slot: u8,
 }
@@ -81,6 +83,7 @@ impl Lowering {
             exit_number,
             falls_through: true,
             polls: false,
+            hooks: None,
             next_row: row::FIRST_TEMPORARY,
             next_slot: slot::FIRST_TEMPORARY,
         }

@@ -3,15 +3,17 @@
 //! Code is translated into traces: straight runs that go on past conditional branches. Each emulator
 //! thread has its own copy, so nothing here is shared or locked.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
-use wavelift_isa::{Instruction, decode};
+use wavelift_isa::{Body, Instruction, decode};
 
 use crate::lower::{Lowering, Refusal, Setting};
-use crate::observer::WaveView;
+use crate::observer::{Hooks, Runs};
 use crate::step::{Context, Flow, Place, Step};
 use crate::vector::idioms;
 use crate::wave::Wave;
-use crate::{FaultKind, scalar};
+use crate::{FaultKind, Watch, scalar};
 
 /// A branch into the middle of a trace starts a new one, so long traces would be translated many
 /// times over. A trace ends at its first branch past this many instructions.
@@ -23,9 +25,32 @@ const TURN_BRANCHES: u32 = 256;
 const MAX_IDIOM_INSTRUCTIONS: u32 = 5;
 const MAX_INSTRUCTION_BYTES: usize = 20;
 
+/// A wave gives way after one in this many memory instructions of a seeded schedule.
+const INTERLEAVING_ODDS: u8 = 4;
+
+/// What a translation holds besides the kernel's own work.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Variant {
+    instruments: Vec<&'static str>,
+    counts: bool,
+    interleaves: bool,
+}
+
+impl Variant {
+    pub fn of(watch: Watch) -> Self {
+        Self {
+            instruments: watch.instruments.iter().map(|one| one.name()).collect(),
+            counts: watch.instruments.iter().any(|one| one.counts()),
+            interleaves: watch.schedule_seed.is_some(),
+        }
+    }
+}
+
 pub(crate) struct Program {
     setting: Setting,
-    observed: bool,
+    pub variant: Variant,
+    watched: FxHashMap<u64, Arc<crate::Site>>,
+    pub runs: Runs,
     steps: Vec<Step>,
     /// The instruction behind each step.
     sites: Vec<Site>,
@@ -69,10 +94,12 @@ pub(crate) enum Pause {
 }
 
 impl Program {
-    pub fn new(setting: Setting, observed: bool) -> Self {
+    pub fn new(setting: Setting, variant: Variant) -> Self {
         Self {
             setting,
-            observed,
+            variant,
+            watched: FxHashMap::default(),
+            runs: Runs::default(),
             steps: Vec::new(),
             sites: Vec::new(),
             exits: Vec::new(),
@@ -161,6 +188,7 @@ impl Program {
         let first_step = self.steps.len() as u32;
         self.traces.insert(start, first_step);
         let (mut place, mut retired) = (start, 0);
+        self.runs.close();
         loop {
             let (lowering, instructions) = self.lower(place, context);
             retired += instructions;
@@ -174,6 +202,9 @@ impl Program {
                 mode: lowering.mode,
             };
             self.append(lowering, site);
+            if branches {
+                self.runs.close();
+            }
             if !falls_through {
                 return first_step;
             }
@@ -204,23 +235,42 @@ impl Program {
     }
 
     /// The steps for the code at `place`, and how many instructions they stand for.
-    fn lower(&self, place: Place, context: &mut Context) -> (Lowering, u32) {
+    fn lower(&mut self, place: Place, context: &mut Context) -> (Lowering, u32) {
         let lowered = self.fetch(place.pc, context).and_then(|instruction| {
             let mut lowering = self.lowering(place, instruction.size);
-            if self.observed {
-                let instruction = instruction.clone();
-                lowering.push(move |wave, context| {
-                    WaveView::show(&instruction, place.pc, wave, context);
-                    Flow::Next
-                });
-            } else if let Some(together) = self.lower_idiom(&instruction, place, context) {
+            let hooks = self.hooks(&instruction, place.pc, context);
+            if hooks.is_none()
+                && !self.variant.counts
+                && let Some(together) = self.lower_idiom(&instruction, place, context)
+            {
                 return Ok(together);
             }
-            let mnemonic = instruction.mnemonic;
-            match lowering.instruction(&instruction) {
-                Ok(()) => Ok((lowering, 1)),
-                Err(Refusal(reason)) => Err(FaultKind::Unsupported { mnemonic, reason }),
+            if self.variant.counts {
+                let site = self.site(&instruction, place.pc);
+                self.runs.add(&site, &mut lowering);
             }
+            hooks
+                .iter()
+                .for_each(|hooks| hooks.push_before(&mut lowering));
+            lowering.hooks = hooks;
+            let mnemonic = instruction.mnemonic;
+            lowering
+                .instruction(&instruction)
+                .map_err(|Refusal(reason)| FaultKind::Unsupported { mnemonic, reason })?;
+            if let Some(hooks) = lowering.hooks.take() {
+                hooks.push_after(&mut lowering);
+            }
+            let is_shared = matches!(
+                instruction.body,
+                Body::Lds(_) | Body::Flat(_) | Body::Buffer(_)
+            );
+            if self.variant.interleaves && is_shared {
+                lowering.push(|_, context| match context.by_chance(INTERLEAVING_ODDS) {
+                    true => Flow::Sleep,
+                    false => Flow::Next,
+                });
+            }
+            Ok((lowering, 1))
         });
         lowered.unwrap_or_else(|fault| {
             let mut lowering = self.lowering(place, 0);
@@ -229,18 +279,40 @@ impl Program {
         })
     }
 
+    fn site(&mut self, instruction: &Instruction, pc: u64) -> Arc<crate::Site> {
+        let index = self.watched.len();
+        let new = || {
+            Arc::new(crate::Site {
+                index,
+                pc,
+                instruction: instruction.clone(),
+            })
+        };
+        Arc::clone(self.watched.entry(pc).or_insert_with(new))
+    }
+
+    fn hooks(&mut self, instruction: &Instruction, pc: u64, context: &Context) -> Option<Hooks> {
+        if context.instruments.is_empty() {
+            return None;
+        }
+        Some(Hooks::new(&self.site(instruction, pc), context.instruments))
+            .filter(|hooks| !hooks.is_empty())
+    }
+
     /// Tries `first` with the next instruction that has an effect.
     fn lower_idiom(
-        &self,
+        &mut self,
         first: &Instruction,
         place: Place,
         context: &mut Context,
     ) -> Option<(Lowering, u32)> {
         let mut size = idioms::may_begin(first).then_some(first.size)?;
         for instructions in 2..=MAX_IDIOM_INSTRUCTIONS {
-            let next = self
-                .fetch(place.pc.wrapping_add(size.into()), context)
-                .ok()?;
+            let pc = place.pc.wrapping_add(size.into());
+            let next = self.fetch(pc, context).ok()?;
+            if self.hooks(&next, pc, context).is_some() {
+                return None;
+            }
             size += next.size;
             if !scalar::has_no_effect(next.mnemonic) {
                 let mut lowering = self.lowering(place, size);

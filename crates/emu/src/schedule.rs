@@ -14,11 +14,11 @@ use std::{mem, thread};
 
 use crate::cpu::DefaultFloatState;
 use crate::memory::Running;
-use crate::program::{Pause, Position, Program};
+use crate::program::{Pause, Position, Program, Variant};
 use crate::start::Start;
 use crate::step::{Barrier, Context, Group};
 use crate::wave::Wave;
-use crate::{Fault, FaultKind, Host, Kernel, Launch, Observer, Statistics};
+use crate::{Fault, FaultKind, Host, Kernel, Launch, Statistics, Watch, WorkgroupView};
 
 /// Shorter launches end before another thread would have started.
 const SOLO_TIME: Duration = Duration::from_micros(150);
@@ -26,6 +26,8 @@ const SOLO_TIME: Duration = Duration::from_micros(150);
 const SLOW_ROUNDS: u32 = 4;
 const TURNS_PER_YIELD: u64 = 256;
 const MAX_BATCH: u64 = 16;
+/// Workgroups that a seeded schedule runs side by side, if the kernel waits for no more.
+const INTERLEAVED_WORKGROUPS: usize = 8;
 
 thread_local! {
     /// Saves the next launch on this thread from allocating registers.
@@ -40,13 +42,23 @@ struct Workgroup {
     positions: Vec<Option<Position>>,
 }
 
+impl Workgroup {
+    fn view(&self) -> WorkgroupView {
+        WorkgroupView {
+            id: self.group.id,
+            slot: self.group.slot,
+            waves: self.positions.len() as u32,
+        }
+    }
+}
+
 /// What the threads of a launch share.
 struct Dispatch<'a> {
     kernel: &'a Kernel,
     launch: &'a Launch,
     start: Start<'a>,
     host: &'a dyn Host,
-    observer: Option<&'a dyn Observer>,
+    watch: Watch<'a>,
     batch: u64,
     claimed: AtomicU64,
     finished: AtomicU64,
@@ -59,7 +71,7 @@ pub(crate) fn run(
     kernel: &Kernel,
     launch: &Launch,
     host: &dyn Host,
-    observer: Option<&dyn Observer>,
+    watch: Watch,
 ) -> Result<Statistics, Fault> {
     let start = Start::new(kernel, launch, host).map_err(|kind| Fault {
         kind,
@@ -67,14 +79,17 @@ pub(crate) fn run(
         workgroup: [0; 3],
         wave: 0,
     })?;
-    let threads = (launch.threads as u64).clamp(1, start.group_count.max(1));
+    let threads = match watch.schedule_seed {
+        Some(_) => 1,
+        None => (launch.threads as u64).clamp(1, start.group_count.max(1)),
+    };
     let dispatch = &Dispatch {
         kernel,
         launch,
         batch: (start.group_count / threads / 64).clamp(1, MAX_BATCH),
         start,
         host,
-        observer,
+        watch,
         claimed: AtomicU64::new(0),
         finished: AtomicU64::new(0),
         grid_arrivals: AtomicU64::new(0),
@@ -114,8 +129,10 @@ impl Dispatch<'_> {
     fn work(&self, between_turns: &mut dyn FnMut()) {
         let _state = (DefaultFloatState::enter(), Running::enter());
         self.kernel
-            .with_program(self.observer.is_some(), |program| {
-                let mut context = Context::new(self.host, self.observer, &self.grid_arrivals);
+            .with_program(Variant::of(self.watch), |program| {
+                let mut context =
+                    Context::new(self.host, self.watch.instruments, &self.grid_arrivals);
+                context.dice = self.watch.schedule_seed.map(fastrand::Rng::with_seed);
                 let entry = program.enter(self.start.entry, &mut context);
                 let mut worker = Worker {
                     dispatch: self,
@@ -124,11 +141,18 @@ impl Dispatch<'_> {
                     entry,
                     batch: 0..0,
                     free: Vec::new(),
+                    slots: 0,
                     finished: 0,
                     instructions: 0,
                 };
                 if let Err(fault) = worker.run(between_turns) {
                     self.fault.get_or_init(|| fault);
+                }
+                let Context { probes, counts, .. } = &mut worker.context;
+                for (probe, instrument) in probes.iter_mut().zip(self.watch.instruments) {
+                    if instrument.counts() {
+                        worker.program.runs.report(counts, &mut **probe);
+                    }
                 }
                 self.instructions.fetch_add(worker.instructions, Relaxed);
                 self.finished.fetch_add(worker.finished, Relaxed);
@@ -146,6 +170,7 @@ struct Worker<'a> {
     batch: Range<u64>,
     #[allow(clippy::vec_box, reason = "they move between lists at every turn")]
     free: Vec<Box<Workgroup>>,
+    slots: usize,
     /// Not yet added to the dispatch's counts.
     finished: u64,
     instructions: u64,
@@ -159,7 +184,7 @@ enum Turn {
 impl Worker<'_> {
     fn run(&mut self, between_turns: &mut dyn FnMut()) -> Result<(), Fault> {
         let (mut resident, mut idle_turns) = (VecDeque::new(), 0u64);
-        while let Some(mut workgroup) = resident.pop_front().or_else(|| self.admit()) {
+        while let Some(mut workgroup) = self.next(&mut resident) {
             mem::swap(&mut workgroup.group, &mut self.context.group);
             let turn = self
                 .check_stop(&workgroup)
@@ -168,11 +193,15 @@ impl Worker<'_> {
             match turn? {
                 Turn::Finished => {
                     self.finished += 1;
+                    for probe in &mut self.context.probes {
+                        probe.workgroup_ended(&workgroup.view());
+                    }
                     self.free.push(workgroup);
                 }
                 Turn::Unfinished { slept } => {
                     resident.push_back(workgroup);
-                    match self.device_has_room().then(|| self.admit()).flatten() {
+                    let has_room = self.program.polls && self.device_has_room();
+                    match has_room.then(|| self.admit()).flatten() {
                         Some(another) => resident.push_back(another),
                         None if slept => {
                             // Each yield can cost a whole time slice on a busy host.
@@ -193,12 +222,23 @@ impl Worker<'_> {
         Ok(())
     }
 
+    fn next(&mut self, resident: &mut VecDeque<Box<Workgroup>>) -> Option<Box<Workgroup>> {
+        if self.context.dice.is_some() {
+            while resident.len() < INTERLEAVED_WORKGROUPS
+                && self.device_has_room()
+                && let Some(another) = self.admit()
+            {
+                resident.push_back(another);
+            }
+            let dice = self.context.dice.as_mut()?;
+            resident.rotate_left(dice.usize(..=resident.len()));
+        }
+        resident.pop_front().or_else(|| self.admit())
+    }
+
     /// Whether a workgroup that others may be waiting for could start. The device starts them in
     /// order, so a wait for one that it has no room for must hang here too, on any number of threads.
     fn device_has_room(&mut self) -> bool {
-        if !self.program.polls {
-            return false;
-        }
         let Dispatch {
             launch,
             claimed,
@@ -266,6 +306,8 @@ impl Worker<'_> {
                 .map(|wave| start.new_wave(wave))
                 .collect();
             spare.group.lds.resize(start.lds_bytes);
+            spare.group.slot = self.slots;
+            self.slots += 1;
             spare
         });
         let wave_count = start.begin(id, workgroup.waves.iter_mut());
@@ -276,6 +318,9 @@ impl Worker<'_> {
             live_waves: wave_count as u32,
             ..Barrier::default()
         };
+        for probe in &mut self.context.probes {
+            probe.workgroup_started(&workgroup.view());
+        }
         Some(workgroup)
     }
 
@@ -290,7 +335,9 @@ impl Worker<'_> {
                 .enumerate()
             {
                 let Some(position) = slot else { continue };
-                if position.is_waiting && self.context.group.barrier.holds(wave) {
+                if position.is_waiting && self.context.group.barrier.holds(wave)
+                    || self.context.by_chance(2)
+                {
                     continue;
                 }
                 moved = true;

@@ -4,8 +4,9 @@ use std::sync::atomic::AtomicU64;
 
 use crate::memory::{GlobalMemory, Lds};
 use crate::mode::Mode;
+use crate::observer::Count;
 use crate::wave::{Row, Wave, slot};
-use crate::{FaultKind, Host, Observer};
+use crate::{FaultKind, Host, Instrument, Probe};
 
 pub(crate) type Step = Box<dyn Fn(&mut Wave, &mut Context) -> Flow + Send>;
 
@@ -98,6 +99,7 @@ impl Source {
 #[derive(Default)]
 pub(crate) struct Group {
     pub id: [u32; 3],
+    pub slot: usize,
     pub lds: Lds,
     pub barrier: Barrier,
 }
@@ -140,7 +142,14 @@ pub(crate) struct Context<'a> {
     /// Room to spread uniform sources over a chunk.
     pub splats: [Row; 2],
     pub host: &'a dyn Host,
-    pub observer: Option<&'a dyn Observer>,
+    pub instruments: &'a [&'a dyn Instrument],
+    /// One for each instrument.
+    pub probes: Vec<Box<dyn Probe + 'a>>,
+    pub counts: Vec<Count>,
+    /// Room for the addresses that probes are shown.
+    pub addresses: [u64; 64],
+    /// Makes the choices of a seeded schedule.
+    pub dice: Option<fastrand::Rng>,
     pub global: GlobalMemory<'a>,
     /// The workgroup whose turn it is, and the number of the running wave in it.
     pub group: Group,
@@ -154,13 +163,17 @@ pub(crate) struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(
         host: &'a dyn Host,
-        observer: Option<&'a dyn Observer>,
+        instruments: &'a [&'a dyn Instrument],
         grid_arrivals: &'a AtomicU64,
     ) -> Self {
         Self {
             splats: [Row::ZERO; 2],
             host,
-            observer,
+            instruments,
+            probes: instruments.iter().map(|one| one.probe()).collect(),
+            counts: Vec::new(),
+            addresses: [0; 64],
+            dice: None,
             global: GlobalMemory::new(host),
             group: Group::default(),
             wave_index: 0,
@@ -168,6 +181,12 @@ impl<'a> Context<'a> {
             destination: Place::default(),
             fault: None,
         }
+    }
+
+    /// True once in `odds` times under a seeded schedule, and otherwise never.
+    #[inline(always)]
+    pub fn by_chance(&mut self, odds: u8) -> bool {
+        self.dice.as_mut().is_some_and(|dice| dice.u8(..odds) == 0)
     }
 
     #[cold]

@@ -9,7 +9,8 @@ use std::sync::{Arc, Mutex};
 
 use wavelift_arch::{Target, WaveSize};
 use wavelift_emu::{
-    Access, Fault, FaultKind, Host, Kernel, Launch, Observer, Region, Space, WaveView,
+    Access, Fault, FaultKind, Host, Instrument, Interest, Kernel, Launch, MemoryAccess, Observer,
+    Probe, Region, Site, Space, Watch, WaveView,
 };
 use wavelift_isa::{Instruction, KernelDescriptor, UserSgpr};
 use wavelift_toolchain::{Toolchain, output_of};
@@ -290,4 +291,112 @@ fn an_observer_sees_each_instruction_before_it_runs() {
         ("s_endpgm", 2, 7),
     ];
     assert_eq!(*recorder.0.lock().unwrap(), expected);
+}
+
+#[derive(Default)]
+struct Log(Mutex<Vec<String>>);
+
+impl Instrument for Log {
+    fn name(&self) -> &'static str {
+        "log"
+    }
+
+    fn interest(&self, _: &Instruction) -> Interest {
+        Interest {
+            memory: true,
+            ..Interest::default()
+        }
+    }
+
+    fn counts(&self) -> bool {
+        true
+    }
+
+    fn probe(&self) -> Box<dyn Probe + '_> {
+        Box::new(self)
+    }
+}
+
+impl Probe for &Log {
+    fn memory(&mut self, _: &Site, _: &WaveView, access: &MemoryAccess) {
+        let MemoryAccess {
+            space,
+            access,
+            bytes,
+            lanes,
+            addresses,
+            ..
+        } = access;
+        let last = addresses[lanes.ilog2() as usize];
+        self.0
+            .lock()
+            .unwrap()
+            .push(format!("{space} {access} {bytes} {lanes:b} {last:x}"));
+    }
+
+    fn executed(&mut self, site: &Site, waves: u64, active_lanes: u64) {
+        if site.instruction.mnemonic.starts_with("v_") {
+            self.0.lock().unwrap().push(format!(
+                "{} {waves} {active_lanes}",
+                site.instruction.mnemonic
+            ));
+        }
+    }
+}
+
+#[test]
+fn probes_see_every_access_and_count_every_instruction() {
+    let device = Device::with(
+        "v_lshlrev_b32 v1, 2, v0; global_load_dword v2, v1, s[0:1] offset:8; s_load_dwordx2 s[4:5], s[0:1], 16;
+         ds_write2_b32 v1, v2, v2 offset1:8; s_mov_b64 exec, 2; scratch_store_byte off, v2, off offset:3;
+         s_mov_b32 s6, 3; v_add_u32 v2, 1, v2; s_sub_u32 s6, s6, 1; s_cmp_lg_u32 s6, 0; s_cbranch_scc1 -4; s_endpgm",
+    );
+    let (kernel, expected) = (
+        kernel(),
+        [
+            "global read 4 111 ffffff90",
+            "global read 8 1 ffffff90",
+            "LDS write 4 111 8",
+            "LDS write 4 111 28",
+            "scratch write 1 10 3",
+            "v_lshlrev_b32 1 3",
+            "v_add_u32 3 3",
+        ],
+    );
+    // The second launch uses the first one's translation.
+    for _ in 0..2 {
+        let log = Log::default();
+        let watch = Watch {
+            instruments: &[&log],
+            schedule_seed: None,
+        };
+        kernel.run_watched(&launch(3, 1), &device, watch).unwrap();
+        assert_eq!(*log.0.lock().unwrap(), expected);
+    }
+}
+
+#[test]
+fn a_seed_replays_its_schedule_and_seeds_differ() {
+    let increment =
+        "global_load_dword v1, v2, s[0:1]; v_add_u32 v1, 1, v1; global_store_dword v2, v1, s[0:1];";
+    let device = Device::with(&format!(
+        "v_mov_b32 v2, 0; {} s_endpgm",
+        increment.repeat(8)
+    ));
+    let count = |schedule_seed| {
+        device.data[0].store(0, SeqCst);
+        let watch = Watch {
+            instruments: &[],
+            schedule_seed,
+        };
+        kernel()
+            .run_watched(&launch(64 * 16, 1), &device, watch)
+            .unwrap();
+        device.data()[0]
+    };
+    let counts = || (0..8).map(|seed| count(Some(seed))).collect::<Vec<_>>();
+    assert_eq!(count(None), 128);
+    assert_eq!(counts(), counts());
+    assert!(counts().iter().any(|&count| count != counts()[0]));
+    assert!(counts().iter().all(|&count| count < 128));
 }

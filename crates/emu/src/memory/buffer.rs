@@ -5,12 +5,12 @@ use wavelift_isa::{BufferAccess, Operand};
 
 use super::atomic::Update;
 use super::shape::Shape;
-use super::{Action, Checked, Transfer, flat, lds, scratch};
+use super::{Action, Checked, Transfer, flat, lds, local_addresses, scratch};
 use crate::lower::{BAD_OPERAND, GRAPHICS, Lowered, Lowering};
 use crate::operation::Kind;
 use crate::step::{Context, Flow, Uniform};
 use crate::wave::{CHUNK_LANES, Row, Wave, chunks, join, lanes};
-use crate::{Cpu, FaultKind};
+use crate::{Cpu, FaultKind, Space};
 
 const ADDS_LANE: u32 = 1 << 23;
 const SWIZZLES: u32 = 1 << 31;
@@ -179,6 +179,12 @@ impl Plan {
         Ok(in_range)
     }
 
+    fn scratch_addend(&self, wave: &Wave, descriptor: Descriptor) -> u32 {
+        let base = (descriptor.base() as u32).wrapping_add(self.scalar_offset.dword(wave));
+        // A stack pointer counts the bytes of all lanes together.
+        (base >> wave.lane_count().trailing_zeros()).wrapping_add(self.addend)
+    }
+
     /// Does all but the global access, and says whether one is needed.
     #[inline(always)]
     fn prepare(&self, cpu: Cpu, wave: &mut Wave, context: &mut Context) -> Checked<bool> {
@@ -194,13 +200,11 @@ impl Plan {
                     reason,
                 }));
             }
-            // A stack pointer counts the bytes of all lanes together.
-            let frame = base as u32 >> wave.lane_count().trailing_zeros();
             return scratch::access(
                 wave,
                 self.action,
                 self.offsets,
-                frame.wrapping_add(self.addend),
+                self.scratch_addend(wave, descriptor),
                 exec,
             )
             .map(|()| false);
@@ -257,6 +261,19 @@ fn push(lowering: &mut Lowering, action: Action, access: &BufferAccess) -> Lower
         addend: plan.addend.into(),
         is_flat: false,
     };
+    lowering.announce(Space::Scratch, action.touch(), move |wave, addresses| {
+        let descriptor = Descriptor::read(wave, plan.descriptor);
+        if !descriptor.swizzles(plan.target) {
+            return 0;
+        }
+        local_addresses(
+            wave,
+            plan.offsets,
+            plan.scratch_addend(wave, descriptor),
+            addresses,
+        );
+        wave.exec()
+    });
     let enable = std::mem::replace(&mut lowering.enable, plan.in_range);
     let global = lowering.detached(|lowering| flat::push(lowering, action, address))?;
     lowering.enable = enable;

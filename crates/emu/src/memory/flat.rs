@@ -8,7 +8,8 @@ use super::atomic::{Atomic, Update};
 use super::global::Hint;
 use super::shape::{Shape, lane_offsets};
 use super::{
-    Action, Checked, PRIVATE_APERTURE, SHARED_APERTURE, Transfer, for_transfer, lds, scratch,
+    Action, Checked, PRIVATE_APERTURE, SHARED_APERTURE, Transfer, for_transfer, lds,
+    local_addresses, scratch,
 };
 use crate::lower::{Lowered, Lowering, NOT_IMPLEMENTED};
 use crate::operation::Kind;
@@ -73,6 +74,42 @@ impl Address {
     fn aperture_of(&self, wave: &Wave, lane: usize) -> Option<u32> {
         let high = (self.is_flat && self.base.is_none()).then(|| wave.row(self.offsets + 1)[lane]);
         high.filter(|high| [SHARED_APERTURE, PRIVATE_APERTURE].contains(high))
+    }
+
+    /// Those of `wanted` that address `aperture`, or global memory.
+    #[inline(always)]
+    fn lanes_in(&self, aperture: Option<u32>, wave: &Wave, wanted: u64) -> u64 {
+        if !self.is_flat {
+            return wanted;
+        }
+        lanes(wanted)
+            .filter(|&lane| self.aperture_of(wave, lane) == aperture)
+            .fold(0, |mask, lane| mask | 1 << lane)
+    }
+
+    fn announce(self, lowering: &mut Lowering, action: Action) {
+        let enable = lowering.enable;
+        lowering.announce(
+            Space::Global,
+            action.touch(),
+            #[inline(always)]
+            move |wave, addresses| {
+                for (lane, address) in addresses.iter_mut().enumerate() {
+                    *address = self.of_lane(wave, lane);
+                }
+                self.lanes_in(None, wave, wave.mask(enable))
+            },
+        );
+        let apertures = [
+            (Space::Lds, SHARED_APERTURE),
+            (Space::Scratch, PRIVATE_APERTURE),
+        ];
+        for (space, aperture) in apertures.into_iter().filter(|_| self.is_flat) {
+            lowering.announce(space, action.touch(), move |wave, addresses| {
+                local_addresses(wave, Some(self.offsets), self.addend as u32, addresses);
+                self.lanes_in(Some(aperture), wave, wave.mask(enable))
+            });
+        }
     }
 
     #[inline(never)]
@@ -250,6 +287,7 @@ fn update(
 
 pub(super) fn push(lowering: &mut Lowering, action: Action, address: Address) -> Lowered {
     let (enable, hint) = (lowering.enable, Hint::default());
+    address.announce(lowering, action);
     match action {
         Action::Transfer(what) => for_transfer!(what, push_transfer(lowering, what, address)),
         Action::Atomic(atomic) => lowering.push_wide(
@@ -420,6 +458,15 @@ fn push_scratch(lowering: &mut Lowering, action: Action, access: &FlatAccess) ->
         lowering.uniform_or_zero(access.scalar_address, Kind::Int32)?,
         access.offset as u32,
     );
+    lowering.announce(Space::Scratch, action.touch(), move |wave, addresses| {
+        local_addresses(
+            wave,
+            offsets,
+            base.dword(wave).wrapping_add(addend),
+            addresses,
+        );
+        wave.exec()
+    });
     lowering.push_wide(
         #[inline(always)]
         move |_: Cpu, wave: &mut Wave, context: &mut Context| {

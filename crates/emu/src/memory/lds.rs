@@ -10,7 +10,7 @@ use wavelift_isa::{LdsAccess, Operand, sgpr};
 use super::atomic::{Atomic, Update};
 use super::shape::{Shape, lane_offsets};
 use super::span::Span;
-use super::{Action, Checked, Transfer, for_transfer};
+use super::{Action, Checked, Transfer, for_transfer, local_addresses};
 use crate::lower::{GRAPHICS, Lowered, Lowering, Refusal};
 use crate::step::{Context, Flow, Source};
 use crate::vector::cross_lane;
@@ -160,6 +160,16 @@ fn push_transfer<const BYTES: usize, const STORE: bool>(
 }
 
 fn push(lowering: &mut Lowering, action: Action, address: Address) -> Lowered {
+    let enable = lowering.enable;
+    lowering.announce(
+        Space::Lds,
+        action.touch(),
+        #[inline(always)]
+        move |wave, addresses| {
+            local_addresses(wave, Some(address.offsets), address.addend, addresses);
+            wave.mask(enable)
+        },
+    );
     match action {
         Action::Transfer(what) => for_transfer!(what, push_transfer(lowering, what, address)),
         Action::Atomic(atomic) => lowering.push(move |wave, context| {

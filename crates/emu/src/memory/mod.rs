@@ -17,6 +17,8 @@ pub(crate) use global::GlobalMemory;
 pub(crate) use lds::Lds;
 pub(crate) use solo::Running;
 
+use crate::observer::Touch;
+use crate::wave::{Wave, row};
 use crate::{Access, FaultKind, Space};
 
 /// The high dwords of the flat addresses that mean LDS and scratch. No host address has them.
@@ -60,6 +62,17 @@ impl Action {
         }
     }
 
+    fn touch(self) -> Touch {
+        Touch {
+            access: self.access(),
+            bytes: self.bytes(),
+            vgpr: match self {
+                Self::Transfer(transfer) => transfer.data.checked_sub(row::FIRST_VGPR),
+                Self::Atomic(_) => None,
+            },
+        }
+    }
+
     #[cold]
     fn fault(self, space: Space, address: u64, lane: usize) -> Box<FaultKind> {
         Box::new(FaultKind::Memory {
@@ -72,7 +85,7 @@ impl Action {
     }
 
     /// Gives zeros to lanes whose access the hardware drops.
-    fn read_zeros(self, wave: &mut crate::wave::Wave, lanes: u64) {
+    fn read_zeros(self, wave: &mut Wave, lanes: u64) {
         let (first, bytes) = match self {
             Self::Transfer(Transfer {
                 is_store: false,
@@ -89,6 +102,17 @@ impl Action {
         for row in (first..).take(bytes.div_ceil(4) as usize) {
             wave.row_mut(row).merge(&crate::wave::Row::ZERO, lanes);
         }
+    }
+}
+
+/// Fills in the addresses `offsets[lane] + addend` of LDS or scratch memory, for probes.
+#[inline(always)]
+fn local_addresses(wave: &Wave, offsets: Option<u16>, addend: u32, addresses: &mut [u64; 64]) {
+    let Some(offsets) = offsets else {
+        return addresses.fill(addend.into());
+    };
+    for (address, offset) in addresses.iter_mut().zip(wave.row(offsets).iter()) {
+        *address = offset.wrapping_add(addend).into();
     }
 }
 

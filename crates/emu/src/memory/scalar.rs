@@ -7,6 +7,7 @@ use super::buffer::{Descriptor, descriptor_register};
 use super::global::Hint;
 use super::shape::Shape;
 use crate::lower::{Lowered, Lowering, NOT_IMPLEMENTED};
+use crate::observer::Touch;
 use crate::operation::Kind;
 use crate::step::{Context, Flow, Uniform};
 use crate::wave::Wave;
@@ -33,6 +34,19 @@ impl Address {
             (wave.pair(self.base), u64::MAX)
         };
         (base.wrapping_add(offset) & !(alignment - 1), room)
+    }
+
+    fn announce(self, lowering: &mut Lowering, access: Access, bytes: u32) {
+        let touch = Touch {
+            access,
+            bytes,
+            vgpr: None,
+        };
+        lowering.announce(Space::Global, touch, move |wave, addresses| {
+            let room;
+            (addresses[0], room) = self.resolve(wave, bytes.min(4).into());
+            (room >= bytes.into()).into()
+        });
     }
 }
 
@@ -84,6 +98,12 @@ pub(crate) fn lower(lowering: &mut Lowering, mnemonic: &str, access: &ScalarMemo
         return Ok(());
     }
     let shape = Shape::parse(name)?;
+    let direction = if shape.is_store {
+        Access::Write
+    } else {
+        Access::Read
+    };
+    address.announce(lowering, direction, shape.bytes);
     let push = match shape.bytes {
         _ if shape.is_store => general,
         4 => load::<1>,
@@ -164,6 +184,7 @@ fn transfer(
 
 fn atomic(lowering: &mut Lowering, update: Update, address: Address, data: u8, returns: bool) {
     let (hint, is_wide) = (Hint::default(), update.bytes == 8);
+    address.announce(lowering, Access::Atomic, update.bytes);
     lowering.push(move |wave, context| {
         let (start, room) = address.resolve(wave, 4);
         let word = context

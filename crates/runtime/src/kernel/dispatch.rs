@@ -8,7 +8,7 @@ use std::{
     time::{Instant, SystemTime},
 };
 
-use wavelift_emu::{Host, Launch, Region};
+use wavelift_emu::{Fault, Host, Instrument, Launch, Region, Statistics, Watch};
 use wavelift_protocol::{Event, codes};
 
 use super::{Call, explain, hostcall::Hostcalls, printf};
@@ -162,6 +162,16 @@ impl<'a> Dispatch<'a> {
         })
     }
 
+    /// The one place where checks and counters attach to a launch.
+    fn run_watched(&self, launch: &Launch) -> std::result::Result<Statistics, Fault> {
+        let instruments: Vec<&dyn Instrument> = Vec::new();
+        let watch = Watch {
+            instruments: &instruments,
+            schedule_seed: None,
+        };
+        self.call.function.kernel.run_watched(launch, self, watch)
+    }
+
     fn run(&self, multiprocessors: u32) {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let (call, function) = (self.call, &self.call.function);
@@ -181,7 +191,7 @@ impl<'a> Dispatch<'a> {
             resident_workgroups: call.resident_workgroups(multiprocessors),
             threads: self.device.config.threads,
         };
-        let result = function.kernel.run(&launch, self);
+        let result = self.run_watched(&launch);
         if let Some(buffer) = &self.printf_buffer {
             printf::print_buffer(buffer, &function.image.formats);
         }
