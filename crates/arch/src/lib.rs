@@ -1,13 +1,17 @@
 //! The one table of AMD GPU targets and products, and machines built from them.
 
+mod lds;
 mod machine;
 mod occupancy;
 mod product;
+mod rates;
 mod target;
 
+pub use lds::LdsPhases;
 pub use machine::{Gpu, Machine};
 pub use occupancy::Footprint;
 pub use product::{PRODUCTS, Product};
+pub use rates::Arithmetic;
 pub use target::{Fp8Encoding, Generation, Target, TargetFacts, WaveSize};
 
 /// A name that is in none of the tables.

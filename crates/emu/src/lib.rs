@@ -42,3 +42,4 @@ pub use observer::{
     Instrument, Interest, MemoryAccess, Observer, Probe, Site, Watch, WaveView, WorkgroupView,
 };
 pub use support::{Support, support};
+pub use vector::{cross_lane::swizzle_source, dpp::dpp_source_lane};

@@ -162,7 +162,7 @@ fn swap_blocks(lowering: &mut Lowering, alu: &VectorAlu, block: usize) -> Lowere
 }
 
 /// The lane that `lane` reads under a `ds_swizzle_b32` pattern.
-fn swizzle_source(pattern: u32, lane: u32) -> u32 {
+pub fn swizzle_source(pattern: u32, lane: u32) -> u32 {
     let (group, own, low_field, middle_field) =
         (lane & 32, lane % 32, pattern & 31, pattern >> 5 & 31);
     group

@@ -6,7 +6,7 @@ use super::gather::{LaneMap, Missing, gather};
 use crate::lower::{Lowered, Lowering};
 
 /// The lane that `lane` reads under a DPP16 control, if there is one.
-fn source_lane(control: u16, lane: u32) -> Option<u32> {
+pub fn dpp_source_lane(control: u16, lane: u32) -> Option<u32> {
     let (row, position, n) = (lane & !15, lane % 16, u32::from(control % 16));
     let in_row = |position: u32| (position < 16).then(|| row + position);
     match control {
@@ -48,7 +48,7 @@ pub(super) fn permute(
             let writable = (0..64)
                 .filter(is_written)
                 .fold(0, |mask, lane| mask | 1 << lane);
-            let map = LaneMap::new(|lane| source_lane(control, lane));
+            let map = LaneMap::new(|lane| dpp_source_lane(control, lane));
             (
                 map,
                 Missing {

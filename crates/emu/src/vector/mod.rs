@@ -6,7 +6,7 @@ mod convert;
 pub(crate) mod cross_lane;
 mod divide;
 mod dot;
-mod dpp;
+pub(crate) mod dpp;
 mod float;
 mod gather;
 mod halves;
