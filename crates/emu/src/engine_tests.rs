@@ -82,7 +82,7 @@ fn levels_agree(target: Target, wave_size: WaveSize) {
                 } else {
                     0x3f0
                 },
-                indexed_operands: 0,
+                ..Mode::default()
             };
             wave.set_pair(sgpr::EXEC, if flips == 0 { u64::MAX } else { rng.u64(..) });
             let Some((flow, expected)) = run(&instruction, setting, mode, wave.clone()) else {

@@ -40,6 +40,7 @@ pub use host::{Host, Region};
 pub use launch::{Kernel, Launch, Statistics};
 pub use observer::{
     Instrument, Interest, MemoryAccess, Observer, Probe, Site, Watch, WaveView, WorkgroupView,
+    source_lane,
 };
 pub use support::{Support, support};
 pub use vector::{cross_lane::swizzle_source, dpp::dpp_source_lane};

@@ -11,6 +11,8 @@ pub(crate) struct Mode {
     pub register: u32,
     /// Under `s_set_gpr_idx_on`: bits 0 to 2 index the sources by M0, and bit 3 the destination.
     pub indexed_operands: u8,
+    /// A probe has asked to see more of the wave; see [`crate::WaveView::set_traced`].
+    pub is_traced: bool,
 }
 
 impl Mode {

@@ -238,7 +238,7 @@ impl Program {
     fn lower(&mut self, place: Place, context: &mut Context) -> (Lowering, u32) {
         let lowered = self.fetch(place.pc, context).and_then(|instruction| {
             let mut lowering = self.lowering(place, instruction.size);
-            let hooks = self.hooks(&instruction, place.pc, context);
+            let hooks = self.hooks(&instruction, place, context);
             if hooks.is_none()
                 && !self.variant.counts
                 && let Some(together) = self.lower_idiom(&instruction, place, context)
@@ -259,6 +259,9 @@ impl Program {
                 .map_err(|Refusal(reason)| FaultKind::Unsupported { mnemonic, reason })?;
             if let Some(hooks) = lowering.hooks.take() {
                 hooks.push_after(&mut lowering);
+                if hooks.may_switch() {
+                    self.runs.close();
+                }
             }
             let is_shared = matches!(
                 instruction.body,
@@ -291,11 +294,17 @@ impl Program {
         Arc::clone(self.watched.entry(pc).or_insert_with(new))
     }
 
-    fn hooks(&mut self, instruction: &Instruction, pc: u64, context: &Context) -> Option<Hooks> {
+    fn hooks(
+        &mut self,
+        instruction: &Instruction,
+        place: Place,
+        context: &Context,
+    ) -> Option<Hooks> {
         if context.instruments.is_empty() {
             return None;
         }
-        Some(Hooks::new(&self.site(instruction, pc), context.instruments))
+        let site = self.site(instruction, place.pc);
+        Some(Hooks::new(&site, context.instruments, place.mode.is_traced))
             .filter(|hooks| !hooks.is_empty())
     }
 
@@ -310,7 +319,7 @@ impl Program {
         for instructions in 2..=MAX_IDIOM_INSTRUCTIONS {
             let pc = place.pc.wrapping_add(size.into());
             let next = self.fetch(pc, context).ok()?;
-            if self.hooks(&next, pc, context).is_some() {
+            if self.hooks(&next, Place { pc, ..place }, context).is_some() {
                 return None;
             }
             size += next.size;

@@ -18,7 +18,7 @@ use crate::program::{Pause, Position, Program, Variant};
 use crate::start::Start;
 use crate::step::{Barrier, Context, Group};
 use crate::wave::Wave;
-use crate::{Fault, FaultKind, Host, Kernel, Launch, Statistics, Watch, WorkgroupView};
+use crate::{Fault, FaultKind, Host, Kernel, Launch, Statistics, Watch, WaveView, WorkgroupView};
 
 /// Shorter launches end before another thread would have started.
 const SOLO_TIME: Duration = Duration::from_micros(150);
@@ -346,6 +346,13 @@ impl Worker<'_> {
                     self.program
                         .run(wave, position, &mut self.context, &mut self.instructions);
                 position.is_waiting = pause == Pause::AtBarrier;
+                if matches!(pause, Pause::OutOfTurn | Pause::Asleep) {
+                    let Context { probes, group, .. } = &mut self.context;
+                    for probe in probes {
+                        let pc = self.program.pc(*position);
+                        probe.turn_ended(&WaveView::new(pc, wave, group, index as u32));
+                    }
+                }
                 match pause {
                     Pause::AtBarrier => {}
                     Pause::OutOfTurn => slow = true,

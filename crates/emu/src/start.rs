@@ -66,7 +66,7 @@ impl<'a> Start<'a> {
                 pc: kernel.entry,
                 mode: Mode {
                     register,
-                    indexed_operands: 0,
+                    ..Mode::default()
                 },
             },
             group_count: volume(groups).ok_or(FaultKind::InvalidLaunch("the grid is too large"))?,
@@ -128,6 +128,7 @@ impl<'a> Start<'a> {
         };
         for (index, (wave, ids)) in waves.zip(item_ids).enumerate() {
             wave.awaited_phase = 0;
+            wave.is_traced.set(false);
             wave.set_pair(sgpr::EXEC, ids.exec);
             self.set_scalars(wave, id, index as u32, item_ids.len() as u32);
             self.set_item_ids(wave, &ids.packed);

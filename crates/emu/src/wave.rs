@@ -1,5 +1,6 @@
 //! The registers of one wave.
 
+use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 
 use wavelift_arch::WaveSize;
@@ -138,6 +139,8 @@ pub(crate) struct Wave {
     pub scratch_limit_bytes: u32,
     /// The barrier phase that must begin before this wave goes on.
     pub awaited_phase: u32,
+    /// What probes have asked for. The wave's mode follows at its next `after` hook.
+    pub is_traced: Cell<bool>,
 }
 
 impl Wave {
@@ -149,6 +152,7 @@ impl Wave {
             scratch: Vec::new(),
             scratch_limit_bytes: 0,
             awaited_phase: 0,
+            is_traced: Cell::new(false),
         }
     }
 

@@ -30,6 +30,11 @@ impl Lds {
         self.bytes = bytes;
     }
 
+    pub fn byte(&self, address: u64) -> Option<u8> {
+        let row = self.rows.get(address as usize / size_of::<Row>())?;
+        Some(row[address as usize / 4 % 64].to_le_bytes()[address as usize % 4])
+    }
+
     #[inline(always)]
     fn span(&mut self) -> Span<'_> {
         Span::of_rows(&mut self.rows, self.bytes)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Instrument, Interest, MemoryAccess, Site, WaveView};
 use crate::lower::Lowering;
-use crate::step::{Context, Flow};
+use crate::step::{Context, Flow, Place};
 use crate::wave::Wave;
 use crate::{Access, Cpu, Space};
 
@@ -24,8 +24,8 @@ pub(crate) struct Touch {
 }
 
 impl Hooks {
-    pub fn new(site: &Arc<Site>, instruments: &[&dyn Instrument]) -> Self {
-        let interest = |instrument: &&dyn Instrument| instrument.interest(&site.instruction);
+    pub fn new(site: &Arc<Site>, instruments: &[&dyn Instrument], is_traced: bool) -> Self {
+        let interest = |instrument: &&dyn Instrument| instrument.interest_at(site, is_traced);
         Self {
             site: Arc::clone(site),
             interests: instruments.iter().map(interest).collect(),
@@ -54,12 +54,27 @@ impl Hooks {
         }
     }
 
+    /// Whether a wave may leave the trace after the instruction, because its tracing has changed.
+    pub fn may_switch(&self) -> bool {
+        self.interests.iter().any(|interest| interest.after)
+    }
+
     pub fn push_after(&self, lowering: &mut Lowering) {
-        for probe in self.probes(|interest| interest.after) {
-            let site = Arc::clone(&self.site);
+        let probes = self.probes(|interest| interest.after);
+        let mut other = Place {
+            pc: lowering.next_pc,
+            mode: lowering.mode,
+        };
+        other.mode.is_traced ^= true;
+        for &probe in &probes {
+            let (site, is_last) = (Arc::clone(&self.site), probes.last() == Some(&probe));
             lowering.push(move |wave, context| {
                 let view = WaveView::new(site.pc, wave, &context.group, context.wave_index);
                 context.probes[probe].after(&site, &view);
+                if wave.is_traced.get() == other.mode.is_traced && is_last {
+                    context.destination = other;
+                    return Flow::Jump;
+                }
                 Flow::Next
             });
         }

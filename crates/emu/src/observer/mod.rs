@@ -12,7 +12,7 @@ pub(crate) use count::{Count, Runs};
 pub(crate) use every::EveryInstruction;
 pub use every::Observer;
 pub(crate) use hooks::{Hooks, Touch};
-pub use view::{MemoryAccess, WaveView, WorkgroupView};
+pub use view::{MemoryAccess, WaveView, WorkgroupView, source_lane};
 
 /// How a launch is watched. The default is not at all.
 #[derive(Clone, Copy, Default)]
@@ -30,6 +30,13 @@ pub trait Instrument: Sync {
 
     /// Which calls an instruction causes. Asked when it is translated.
     fn interest(&self, instruction: &Instruction) -> Interest;
+
+    /// Like [`Self::interest`], for an instrument that looks at the code around an instruction, or
+    /// that sets [`WaveView::set_traced`]. Code is translated apart for traced waves.
+    #[allow(unused_variables)]
+    fn interest_at(&self, site: &Site, is_traced: bool) -> Interest {
+        self.interest(&site.instruction)
+    }
 
     /// Whether [`Probe::executed`] is wanted. Counting costs one step for each straight run of code.
     fn counts(&self) -> bool {
@@ -75,6 +82,9 @@ pub trait Probe {
     /// For a barrier, called when the wave goes on. Not called if the instruction branches, ends
     /// the wave or faults.
     fn after(&mut self, site: &Site, wave: &WaveView) {}
+
+    /// The wave slept or used up its turn, which only a loop does again and again.
+    fn turn_ended(&mut self, wave: &WaveView) {}
 
     /// Called at the end for each site: how many times it ran, and the sum of its active lanes.
     fn executed(&mut self, site: &Site, waves: u64, active_lanes: u64) {}

@@ -1,6 +1,12 @@
 //! What a probe is shown.
 
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHasher;
+use wavelift_isa::{Body, Instruction, VectorForm};
+
 use crate::step::Group;
+use crate::vector::{cross_lane, dpp};
 use crate::wave::{Wave, row, slot};
 use crate::{Access, Space};
 
@@ -25,7 +31,7 @@ pub struct WaveView<'a> {
 
 impl<'a> WaveView<'a> {
     #[inline(always)]
-    pub(super) fn new(pc: u64, wave: &'a Wave, group: &'a Group, index: u32) -> Self {
+    pub(crate) fn new(pc: u64, wave: &'a Wave, group: &'a Group, index: u32) -> Self {
         Self {
             pc,
             workgroup: group.id,
@@ -72,6 +78,48 @@ impl<'a> WaveView<'a> {
             .rows
             .get(usize::from(row::FIRST_VGPR) + usize::from(index))?;
         Some(&row[..self.wave.lane_count()])
+    }
+
+    pub fn scc(&self) -> bool {
+        self.wave.scalar(slot::SCC) != 0
+    }
+
+    pub fn lds_byte(&self, address: u64) -> Option<u8> {
+        self.group.lds.byte(address)
+    }
+
+    /// A hash of the wave's position, registers and scratch memory.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = FxHasher::default();
+        (self.pc, &self.wave.scalars[..=slot::SCC.into()]).hash(&mut hasher);
+        let registers = &self.wave.rows[row::FIRST_VGPR.into()..];
+        for row in registers.iter().chain(&self.wave.scratch) {
+            row[..self.lane_count()].hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+
+    /// Moves the wave to or from the code that [`crate::Instrument::interest_at`] asked for with
+    /// `is_traced`. That happens after the next instruction that has an `after` hook.
+    #[inline]
+    pub fn set_traced(&self, is_traced: bool) {
+        self.wave.is_traced.set(is_traced);
+    }
+}
+
+/// The lane that `lane` reads under an instruction's DPP control or swizzle pattern, if any. For
+/// other instructions it is `lane`.
+pub fn source_lane(instruction: &Instruction, lane: u32) -> Option<u32> {
+    match &instruction.body {
+        Body::Vector(alu) => match alu.form {
+            VectorForm::Dpp16(control) => dpp::dpp_source_lane(control.control, lane),
+            VectorForm::Dpp8 { selectors, .. } => Some(dpp::selected_lane(selectors, lane)),
+            _ => Some(lane),
+        },
+        Body::Lds(access) if instruction.mnemonic == "ds_swizzle_b32" => {
+            Some(cross_lane::swizzle_source(access.offset.into(), lane))
+        }
+        _ => Some(lane),
     }
 }
 

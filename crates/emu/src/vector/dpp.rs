@@ -28,6 +28,11 @@ pub fn dpp_source_lane(control: u16, lane: u32) -> Option<u32> {
     }
 }
 
+/// The lane that `lane` reads under DPP8.
+pub(crate) fn selected_lane(selectors: u32, lane: u32) -> u32 {
+    lane & !7 | selectors >> (lane % 8 * 3) & 7
+}
+
 /// Gives the row that the operation reads, and narrows the lanes that it writes.
 pub(super) fn permute(
     lowering: &mut Lowering,
@@ -62,7 +67,7 @@ pub(super) fn permute(
             selectors,
             fetch_inactive,
         } => {
-            let map = LaneMap::new(|lane| Some(lane & !7 | selectors >> (lane % 8 * 3) & 7));
+            let map = LaneMap::new(|lane| Some(selected_lane(selectors, lane)));
             (
                 map,
                 Missing {
