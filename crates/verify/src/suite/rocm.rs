@@ -24,7 +24,7 @@ pub(super) struct Rocm {
     /// Holds `hipcc`, and `hip-clang++` for CMake, which refuses `hipcc`.
     bin: PathBuf,
     pub root: PathBuf,
-    is_installed: bool,
+    origin: Origin,
 }
 
 impl Rocm {
@@ -33,11 +33,12 @@ impl Rocm {
         let (bin, include) = (folder.join("bin"), context.toolchain.include_dir());
         write_launcher(&bin.join("hipcc"), Command::new(wavelift).arg("cc"))?;
         write_launcher(&bin.join("hip-clang++"), &context.toolchain.clang())?;
-        if context.toolchain.origin() == Origin::Rocm {
+        let origin = context.toolchain.origin();
+        if origin == Origin::Rocm {
             return Ok(Self {
                 bin,
                 root: include.with_file_name(""),
-                is_installed: true,
+                origin,
             });
         }
         write_cmake_packages(&folder, context.toolchain)?;
@@ -60,7 +61,7 @@ impl Rocm {
         Ok(Self {
             bin,
             root: folder,
-            is_installed: false,
+            origin,
         })
     }
 
@@ -80,7 +81,9 @@ impl Rocm {
         command.envs(["HCC_AMDGPU_TARGET", "HIP_ARCHS"].map(|name| (name, target.name())));
         // A migrated Makefile keeps its own name for the toolkit's folder.
         command.envs(["ROCM_PATH", "CUDA_PATH", "CUDA_HOME"].map(|name| (name, &self.root)));
-        if !self.is_installed {
+        // Or `hipcc` would take this layout for an installed ROCm.
+        command.env("WAVELIFT_TOOLCHAIN", self.origin.to_string());
+        if self.origin != Origin::Rocm {
             command.env_remove("HIP_PATH");
         }
     }

@@ -13,7 +13,7 @@ const MAIN: &str = r#"
 #if 0
 #include <npp.h>
 #endif
-__global__ void nothing() {}
+__global__ void nothing() { (void)sinf(threadIdx.x); }
 int main(int argc, char **argv) {
   int outer = roctxRangePushA("outer"), inner = roctxRangePushA("inner");
   nothing<<<1, 1>>>();
