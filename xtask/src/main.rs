@@ -6,8 +6,10 @@ mod ci;
 mod conformance;
 mod instructions;
 mod llvm;
+mod migrate_speed;
 mod nodes;
 mod opcodes;
+mod torch_table;
 mod variables;
 
 use clap::Parser;
@@ -25,10 +27,14 @@ enum Task {
     Conformance(conformance::Args),
     /// Regenerate docs/instructions.md from what the emulator can translate
     Instructions,
+    /// Time `migrate` against hipify-perl, and on inputs of up to 50 MB
+    MigrateSpeed(migrate_speed::Args),
     /// Join a rendered node to a real kube-apiserver on loopback
     Nodes(nodes::Args),
     /// Regenerate the decoder's opcode table from LLVM's disassembler
     Opcodes(opcodes::Args),
+    /// Regenerate the table of what PyTorch's hipify replaces
+    TorchTable(torch_table::Args),
     /// Regenerate docs/variables.md from the table of environment variables
     Variables,
 }
@@ -39,8 +45,10 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::Instructions => instructions::run(),
         Task::Ci => ci::run(),
+        Task::TorchTable(args) => torch_table::run(&args),
         Task::Variables => variables::run(),
         Task::Conformance(args) => conformance::run(&args),
+        Task::MigrateSpeed(args) => migrate_speed::run(&args),
         Task::Nodes(args) => nodes::run(&args),
         Task::Opcodes(args) => opcodes::run(&args),
     }

@@ -51,6 +51,26 @@ wavelift_diagnostic::codes! {
     NOT_COPIED, "not-copied", Warning,
         "Something in the input is not in the output as a file: a socket, pipe or device was \
          skipped, or a link to a folder outside the input still points there.";
+    UNPARSED_SOURCE, "unparsed-source", Warning,
+        "A bracket, an `#if` or a comment in the file has no partner. Its names, headers and \
+         launches are still migrated, token by token. What needs its structure may be wrong: which \
+         names are your own, and which code runs on the device.";
+    FETCHED_DEPENDENCY, "fetched-dependency", Warning,
+        "The build downloads code, which is not there to be migrated. Whether it holds CUDA is \
+         judged by its name and address. Where they do not say, this is a note.";
+    CUDA_SUBMODULE, "cuda-submodule", Warning,
+        "A Git submodule holds CUDA, or is not checked out. One that is checked out is migrated \
+         like any folder unless it is excluded, but those changes cannot be committed to this \
+         repository.";
+    PYTORCH_EXTENSION, "pytorch-extension", Warning,
+        "PyTorch for ROCm renames CUDA's names itself when it builds a CUDAExtension, so the sources \
+         stay CUDA and get only what it misses: warps of 32 lanes, inline PTX, `__CUDA_ARCH__`, \
+         cooperative groups, names that it does not know, and nvcc's options in setup.py. PyTorch's \
+         own device helpers, such as WARP_SHFL_DOWN and C10_WARP_SIZE, still span a whole wave. \
+         Wavelift has no PyTorch to build against, so nothing of the extension is verified.";
+    MERGE_CONFLICT, "merge-conflict", Error,
+        "The same lines of a file were edited by hand in the output and changed in the input. Both \
+         versions are in the file, between `<<<<<<< ours` and `>>>>>>> theirs`; ours is the hand edit.";
     KEPT_EDIT, "kept-edit", Warning,
         "A file in the output was edited by hand after the last migration, and its original has not \
          changed since, so the edited file was kept. Delete it to get the migrated one back.";

@@ -51,6 +51,10 @@ impl<'a> Edits<'a> {
             .splice(..0, text.as_ref().iter().copied());
     }
 
+    pub fn remove_insertion(&mut self, at: usize) {
+        self.edits.remove(&(at, at));
+    }
+
     /// `bytes` of the original, with the edits that start there applied.
     pub fn render(&self, bytes: Range<usize>) -> Vec<u8> {
         let mut text = Vec::with_capacity(bytes.len());

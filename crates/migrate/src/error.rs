@@ -25,7 +25,7 @@ pub enum Error {
     )]
     Occupied(PathBuf),
     #[error(
-        "{} was edited after it was migrated, and migrating again would lose that; move it away, choose another output folder, or pass --overwrite",
+        "{} was edited after it was migrated, and migrating again cannot merge that; pass --mark-conflicts or --overwrite, move it away, or choose another output folder",
         .0.display()
     )]
     Edited(PathBuf),
@@ -36,11 +36,29 @@ pub enum Error {
     Reserved(PathBuf),
     #[error("cannot use {}: {}", path.display(), cause.trim_end())]
     Invalid { path: PathBuf, cause: String },
+    #[error("cannot write {}: {cause}; check its folder's permissions and free space, and run again", path.display())]
+    Change { path: PathBuf, cause: io::Error },
+    #[error("another migration is changing {}; wait for it to end", .0.display())]
+    Busy(PathBuf),
+    #[error("an in-place migration of {} was interrupted; run it again to finish it", .0.display())]
+    Unfinished(PathBuf),
+    #[error(
+        "{} would have to change, and is outside the input; name its folder as an input too, or --exclude it",
+        .0.display()
+    )]
+    Outside(PathBuf),
 }
 
 impl Error {
     pub(crate) fn reading(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Read {
+            path: path.to_owned(),
+            cause,
+        }
+    }
+
+    pub(crate) fn changing(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Change {
             path: path.to_owned(),
             cause,
         }

@@ -42,6 +42,8 @@ pub(crate) struct Source {
     pub language: Language,
     /// By its text. The compiled object knows better, where there is one.
     pub seems_to_define_main: bool,
+    /// For this source alone. They come before the project's.
+    pub flags: Vec<OsString>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,6 +107,17 @@ impl Project {
             files: scanner.scans.keys().cloned().collect(),
             flags: scanner.flags(options),
         })
+    }
+
+    /// Compiles the source at `path` with these flags too.
+    pub fn set_own_flags(&mut self, path: &Path, flags: Vec<OsString>) {
+        let path = path.canonicalize().unwrap_or_default();
+        // The link needs this one as well.
+        self.flags
+            .extend(flags.iter().find(|flag| *flag == "-fopenmp").cloned());
+        if let Some(source) = self.sources.iter_mut().find(|source| source.path == path) {
+            source.flags = flags;
+        }
     }
 
     /// The deepest folder that holds all of `paths`.
@@ -214,6 +227,7 @@ impl Scanner {
                 Some(Language::Cpp) if !has_device_code => Language::Cpp,
                 _ => Language::Hip,
             },
+            flags: Vec::new(),
             seems_to_define_main: self.scan(path)?.has_main,
         })
     }

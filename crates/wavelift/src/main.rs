@@ -6,7 +6,7 @@ mod output;
 mod runtime;
 mod verdicts;
 
-use std::process::ExitCode;
+use std::{path::Path, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 use commands::*;
@@ -29,6 +29,7 @@ enum Command {
     Verify(verify::Args),
     Merge(merge::Args),
     Cc(cc::Args),
+    HipifyPerl(hipify_perl::Args),
     Run(run::Args),
     Node(node::Args),
     Env(env::Args),
@@ -37,12 +38,22 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let mut arguments = std::env::args_os();
+    let command = match arguments.next() {
+        Some(name) if Path::new(&name).ends_with(hipify_perl::NAME) => {
+            Command::HipifyPerl(hipify_perl::Args {
+                arguments: arguments.collect(),
+            })
+        }
+        _ => Cli::parse().command,
+    };
+    let outcome = match command {
         Command::Port(args) => port::run(args),
         Command::Migrate(args) => migrate::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Merge(args) => merge::run(args),
         Command::Cc(args) => cc::run(args),
+        Command::HipifyPerl(args) => hipify_perl::run(args),
         Command::Run(args) => run::run(args),
         Command::Node(args) => node::run(args),
         Command::Env(args) => env::run(args),

@@ -167,6 +167,13 @@ fn rename_twins(script: &mut Script, within: Range<usize>) {
     }
 }
 
+/// Each command's name in lower case, and its bytes.
+pub fn spans(text: &str) -> Vec<(String, Range<usize>)> {
+    let ascii = Script::new(text.as_bytes(), "").text;
+    let commands = commands(&ascii).into_iter();
+    commands.map(|one| (one.name, one.bytes)).collect()
+}
+
 fn commands(text: &str) -> Vec<Command> {
     let mut commands = Vec::new();
     let mut current: Option<Command> = None;

@@ -12,7 +12,7 @@ use wavelift_diagnostic::Finding;
 use crate::codes;
 use crate::edit::Edits;
 
-pub use cmake::MODULE as CMAKE_MODULE;
+pub use cmake::{MODULE as CMAKE_MODULE, spans as cmake_commands};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum System {

@@ -7,7 +7,7 @@ use crate::syntax::Source;
 use crate::syntax::branches::{Known, Skipped};
 
 /// Only a HIP build defines these.
-const HIP_MACROS: [&str; 7] = [
+pub const HIP_MACROS: [&str; 7] = [
     "__HIPCC__",
     "__HIP__",
     "__HIP_DEVICE_COMPILE__",
@@ -79,7 +79,7 @@ impl Reaches {
 }
 
 /// The macros of the support headers, under their CUDA names.
-fn ported(name: &str, arch: Known) -> Known {
+pub fn ported(name: &str, arch: Known) -> Known {
     let version = support::claim("WAVELIFT_CUDA_VERSION");
     match name {
         "__CUDA_ARCH__" => arch,

@@ -24,6 +24,10 @@ use crate::syntax::Source;
 use crate::syntax::device::DeviceCode;
 use crate::tree::{Content, Entry, Input};
 
+pub use self::guards::{HIP_MACROS, ported};
+pub use self::includes::place as include_place;
+pub use self::support::{PRELUDE, closure as support_closure, named as support_header};
+
 pub struct Ported {
     /// One for each entry of the input.
     pub files: Vec<PortedFile>,
@@ -36,7 +40,6 @@ pub struct PortedFile {
     /// `None` if nothing changed.
     pub text: Option<Vec<u8>>,
     /// How a source became `text`.
-    #[expect(dead_code)]
     pub edits: Vec<Edit>,
     pub findings: Vec<Finding>,
     support: BTreeSet<&'static str>,

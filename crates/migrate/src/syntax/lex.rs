@@ -80,7 +80,7 @@ pub fn tokens(bytes: &[u8]) -> Vec<Token> {
 }
 
 /// The length of the space, comment or line splice that `rest` starts with.
-fn blank(rest: &[u8]) -> Option<usize> {
+pub fn blank(rest: &[u8]) -> Option<usize> {
     match rest {
         [b' ' | b'\t' | 0x0B | 0x0C, ..] => Some(1),
         [b'\\', ..] => splice(rest),

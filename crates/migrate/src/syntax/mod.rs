@@ -12,7 +12,7 @@ pub mod outline;
 
 use std::ops::Range;
 
-pub use lex::{Kind, Token};
+pub use lex::{Kind, Token, blank};
 
 /// Whether one of `ranges`, which are sorted and disjoint, holds `at`.
 pub fn any_contains(ranges: &[Range<usize>], at: usize) -> bool {
@@ -122,8 +122,14 @@ impl Source {
 
     /// Counted from 1.
     pub fn line(&self, token: usize) -> u32 {
-        let offset = self.span(token).start as u32;
-        self.line_starts.partition_point(|&start| start <= offset) as u32 + 1
+        self.line_at(self.span(token).start)
+    }
+
+    /// The line of the byte at `offset`.
+    pub fn line_at(&self, offset: usize) -> u32 {
+        self.line_starts
+            .partition_point(|&start| start as usize <= offset) as u32
+            + 1
     }
 
     /// The line ending that the file uses.

@@ -1,5 +1,6 @@
 //! Writes the migrated tree. All of it is staged first, so a failure leaves the output as it was.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Read};
@@ -10,8 +11,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use wavelift_diagnostic::Finding;
 
-use super::{Content, Entry, SUPPORT_FOLDER, resolve};
-use crate::{Error, codes};
+use super::{Content, Entry, SUPPORT_FOLDER, base, is_level, resolve};
+use crate::{Error, Options, codes};
 
 #[derive(Default)]
 pub struct Output<'a> {
@@ -21,9 +22,17 @@ pub struct Output<'a> {
 enum Item<'a> {
     Folder(&'a Path),
     Link(&'a Path),
-    Copy(&'a Path),
+    Copy(&'a Entry),
     /// With the file whose permissions it takes.
     Text(Vec<u8>, Option<&'a Path>),
+}
+
+/// What became of hand edits.
+#[derive(Default)]
+pub struct Written {
+    /// The files in which they were merged with changes to the input.
+    pub merged: Vec<PathBuf>,
+    pub findings: Vec<Finding>,
 }
 
 /// What a migration wrote, so that the next can tell hand edits from its own work.
@@ -50,16 +59,11 @@ impl Manifest {
 impl<'a> Output<'a> {
     /// Adds the copy of `entry`, with `text` as its content if it changed.
     pub fn carry(&mut self, entry: &'a Entry, text: Option<Vec<u8>>) {
-        // Support headers are included by relative path, which holds only at the target's depth.
-        let is_level = |target: &Path| {
-            let ups = target.iter().filter(|&part| part == "..").count();
-            target.iter().count() == 2 * ups + 1
-        };
         let item = match (&entry.content, &entry.link, text) {
             (Content::Folder, ..) => Item::Folder(&entry.path),
             (_, Some(target), text) if text.is_none() || is_level(target) => Item::Link(target),
             (_, _, Some(text)) => Item::Text(text, Some(&entry.path)),
-            (_, _, None) => Item::Copy(&entry.path),
+            (_, _, None) => Item::Copy(entry),
         };
         self.items.insert(entry.relative.clone(), item);
     }
@@ -68,8 +72,9 @@ impl<'a> Output<'a> {
         self.items.insert(path, Item::Text(text, None));
     }
 
-    pub fn write(mut self, output: &Path, overwrite: bool) -> Result<Vec<Finding>, Error> {
+    pub fn write(mut self, output: &Path, options: &Options) -> Result<Written, Error> {
         self.items.remove(&Manifest::path());
+        self.items.remove(&base::path());
         let destination = resolve(output).map_err(Error::writing(output))?;
         let previous = match fs::read_dir(&destination).map(|mut items| items.next().is_none()) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
@@ -90,10 +95,10 @@ impl<'a> Output<'a> {
         let staged = staging.path().join("tree");
         let manifest = self.stage(&staged, output)?;
         match previous {
-            Some(previous) => self.update(&staged, output, &previous, &manifest, overwrite),
+            Some(previous) => self.update(&staged, output, &previous, &manifest, options),
             None => {
                 fs::rename(&staged, &destination).map_err(Error::writing(output))?;
-                Ok(Vec::new())
+                Ok(Written::default())
             }
         }
     }
@@ -103,12 +108,16 @@ impl<'a> Output<'a> {
             version: Manifest::VERSION,
             ..Manifest::default()
         };
+        let mut ancestors = base::Writer::new();
         for (relative, item) in &self.items {
-            if let Item::Copy(original) = item {
-                fs::File::open(original).map_err(Error::reading(original))?;
-            }
+            let text = item.mergeable_text()?;
             let path = staged.join(relative);
-            let sum = item.create(&path).and_then(|()| checksum(&path));
+            let sum = item.create(&path).and_then(|()| match &text {
+                Some(text) => ancestors
+                    .add(relative, text)
+                    .map(|()| Some(checksum_of(text))),
+                None => checksum(&path),
+            });
             let sum = sum.map_err(Error::writing(&output.join(relative)))?;
             manifest
                 .checksums
@@ -116,6 +125,7 @@ impl<'a> Output<'a> {
         }
         let text = serde_json::to_vec_pretty(&manifest).map_err(io::Error::from);
         text.and_then(|text| Item::Text(text, None).create(&staged.join(Manifest::path())))
+            .and_then(|()| fs::write(staged.join(base::path()), ancestors.finish()?))
             .map_err(Error::writing(output))?;
         Ok(manifest)
     }
@@ -128,15 +138,15 @@ impl<'a> Output<'a> {
         output: &Path,
         previous: &Manifest,
         manifest: &Manifest,
-        overwrite: bool,
-    ) -> Result<Vec<Finding>, Error> {
-        let mut findings = Vec::new();
-        let mut moves = Vec::new();
+        options: &Options,
+    ) -> Result<Written, Error> {
+        let mut written = Written::default();
+        let (mut moves, mut diverged) = (Vec::new(), Vec::new());
         for relative in self.items.keys() {
             let path = output.join(relative);
             let now = checksum(&path).map_err(Error::reading(&path))?;
             let [old, new] = [previous, manifest].map(|side| side.checksums.get(&key(relative)));
-            let is_edited = now.is_some() && now.as_ref() != old && !overwrite;
+            let is_edited = now.is_some() && now.as_ref() != old && !options.overwrite;
             if now.is_some() && now.as_ref() == new {
                 continue;
             } else if !is_edited {
@@ -146,11 +156,30 @@ impl<'a> Output<'a> {
                     "this file was edited by hand, and was kept",
                     "delete it to get the migrated file back",
                 );
-                findings.push(finding.in_file(path.display().to_string()));
+                written
+                    .findings
+                    .push(finding.in_file(path.display().to_string()));
             } else {
-                return Err(Error::Edited(path));
+                diverged.push(relative);
             }
         }
+        let mut ancestors = base::read(output, &diverged);
+        for relative in diverged {
+            let old = previous.checksums.get(&key(relative));
+            let ancestor = ancestors
+                .remove(relative)
+                .filter(|text| Some(&checksum_of(text)) == old);
+            let conflict = merge(
+                ancestor,
+                &output.join(relative),
+                &staged.join(relative),
+                options,
+            )?;
+            written.findings.extend(conflict);
+            written.merged.push(relative.clone());
+            moves.push(relative.clone());
+        }
+        moves.push(base::path());
         let real_output = resolve(output).map_err(Error::writing(output))?;
         let is_inside =
             |folder: &Path| resolve(folder).is_ok_and(|real| real.starts_with(&real_output));
@@ -180,11 +209,66 @@ impl<'a> Output<'a> {
             };
             moved.map_err(Error::writing(&to))?;
         }
-        Ok(findings)
+        Ok(written)
     }
 }
 
+/// Adds to `staged` what was done by hand to make `edited` of `ancestor`.
+fn merge(
+    ancestor: Option<Vec<u8>>,
+    edited: &Path,
+    staged: &Path,
+    options: &Options,
+) -> Result<Option<Finding>, Error> {
+    let refusal = || Error::Edited(edited.to_owned());
+    if edited.is_symlink() || staged.is_symlink() || !staged.is_file() {
+        return Err(refusal());
+    }
+    // With no ancestor every difference is a conflict, so nothing is lost.
+    let ancestor = ancestor
+        .or(options.mark_conflicts.then(Vec::new))
+        .ok_or_else(refusal)?;
+    let ours = fs::read(edited).map_err(Error::reading(edited))?;
+    let theirs = fs::read(staged).map_err(Error::reading(staged))?;
+    let (text, conflict) = match diffy::merge_bytes(&ancestor, &ours, &theirs) {
+        Ok(text) => (text, None),
+        Err(text) if options.mark_conflicts && !ours.contains(&0) => {
+            let clean = text
+                .split(|&byte| byte == b'\n')
+                .take_while(|line| !line.starts_with(b"<<<<<<<"));
+            let finding = codes::MERGE_CONFLICT.finding(
+                "these lines were edited by hand, and changed in the input too",
+                "keep the right version between the markers",
+            );
+            let finding = finding.at(edited.display().to_string(), clean.count() as u32 + 1);
+            (text, Some(finding))
+        }
+        Err(_) => return Err(refusal()),
+    };
+    super::replace(staged, &text).map_err(Error::writing(edited))?;
+    Ok(conflict)
+}
+
 impl Item<'_> {
+    /// `None` for what cannot be merged by lines.
+    fn mergeable_text(&self) -> Result<Option<Cow<'_, [u8]>>, Error> {
+        let entry = match self {
+            Self::Text(text, _) => return Ok(Some(text.into())),
+            Self::Copy(entry) => entry,
+            _ => return Ok(None),
+        };
+        if let Some(text) = entry.bytes() {
+            return Ok(Some(text.into()));
+        }
+        let read = || {
+            let (mut file, mut text) = (fs::File::open(&entry.path)?, Vec::new());
+            let is_small = file.metadata()?.len() <= base::LARGEST_COPY;
+            let is_text = is_small && file.read_to_end(&mut text).map(|_| !text.contains(&0))?;
+            Ok(is_text.then(|| text.into()))
+        };
+        read().map_err(Error::reading(&entry.path))
+    }
+
     fn create(&self, path: &Path) -> io::Result<()> {
         create_parent(path)?;
         match self {
@@ -195,7 +279,7 @@ impl Item<'_> {
                 fs::set_permissions(path, fs::Permissions::from_mode(mode))
             }
             Self::Link(target) => symlink(target, path),
-            Self::Copy(original) => fs::copy(original, path).map(drop),
+            Self::Copy(entry) => fs::copy(&entry.path, path).map(drop),
             Self::Text(text, like) => {
                 fs::write(path, text)?;
                 like.map_or(Ok(()), |like| {
@@ -214,8 +298,12 @@ fn key(relative: &Path) -> String {
     relative.to_string_lossy().into_owned()
 }
 
+pub(super) fn checksum_of(text: &[u8]) -> String {
+    format!("{}-{:08x}", text.len(), crc32fast::hash(text))
+}
+
 /// Of a file's bytes or a link's target; `None` for anything else.
-fn checksum(path: &Path) -> io::Result<Option<String>> {
+pub(super) fn checksum(path: &Path) -> io::Result<Option<String>> {
     if path.is_symlink() {
         let target = fs::read_link(path)?;
         return Ok(Some(format!(

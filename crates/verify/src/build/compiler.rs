@@ -172,6 +172,7 @@ impl Compiler<'_> {
         let attempt = |prelude: Option<&Prelude>| {
             let mut arguments: Vec<OsString> = pass.flags().into_iter().map(Into::into).collect();
             arguments.extend([(&id).into(), language.into(), source.path.clone().into()]);
+            arguments.extend_from_slice(&source.flags);
             let mut command = self.hipcc(arguments, source.language);
             command.args(extra);
             if let Some(prelude) = prelude {

@@ -34,6 +34,7 @@ pub(super) fn suits(project: &Project) -> bool {
         _ => false,
     };
     project.flags.chunks(2).all(is_harmless)
+        && project.sources.iter().all(|source| source.flags.is_empty())
         && CHANGE_THE_COMPILATION
             .iter()
             .all(|name| env::var_os(name).is_none())

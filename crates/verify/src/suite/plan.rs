@@ -206,6 +206,18 @@ impl Plan {
         Ok(())
     }
 
+    /// Gives `NAME=VALUE` to Make or to CMake's cache in every configuration.
+    #[must_use]
+    pub fn with_setting(mut self, setting: &str) -> Self {
+        for configuration in &mut self.configurations {
+            configuration.options.push(match configuration.build {
+                BuildSystem::Make => setting.to_owned(),
+                BuildSystem::Cmake => format!("-D{setting}"),
+            });
+        }
+        self
+    }
+
     /// Keeps only the configurations with these names, if any are given.
     pub fn select(mut self, names: &[String]) -> Result<Self> {
         let known: Vec<_> = self

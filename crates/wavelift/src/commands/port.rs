@@ -6,6 +6,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
+use wavelift_migrate::Destination;
 
 use super::{migrate, verify};
 use crate::output::{self, count};
@@ -14,7 +15,12 @@ use crate::output::{self, count};
 #[derive(clap::Args)]
 pub struct Args {
     /// Where to write the migrated sources [default: in the work folder]
-    #[arg(short = 'o', long = "output", value_name = "OUT")]
+    #[arg(
+        short = 'o',
+        long = "output",
+        value_name = "OUT",
+        conflicts_with = "in_place"
+    )]
     out: Option<PathBuf>,
     #[command(flatten)]
     migration: migrate::MigrationArgs,
@@ -22,12 +28,16 @@ pub struct Args {
     verify: verify::Args,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(mut args: Args) -> Result<ExitCode> {
+    let selection = args
+        .migration
+        .select(&args.verify.paths, &args.verify.include_dirs)?;
+    args.verify.paths.clone_from(&selection.paths);
     let verify = &args.verify;
     if let Some(work_dir) = &verify.work_dir {
         refuse_inside_input(work_dir, &verify.paths)?;
     }
-    let verification = verify.prepare()?;
+    let mut verification = verify.prepare()?;
     let out = args.out.unwrap_or_else(|| {
         let project = verification
             .project_folder
@@ -35,10 +45,49 @@ pub fn run(args: Args) -> Result<ExitCode> {
             .unwrap_or("project".as_ref());
         verification.work_dir.path().join("migrated").join(project)
     });
-    let migration = args
-        .migration
-        .migrate(&verify.paths, &verify.include_dirs, &out)?;
+    let destination = if args.migration.in_place {
+        Destination::InPlace
+    } else {
+        Destination::Folder(&out)
+    };
+    let mut migration = args.migration.migrate(&selection, destination)?;
+    if let Some(file) = &args.migration.patch {
+        migration = migration.with_patch_of(
+            args.migration
+                .migrate(&selection, Destination::Patch(file))?,
+        );
+    }
     let migrated = &migration.migration;
+    if migrated.is_torch_extension && !verification.has_plan() {
+        verify.output.format.print(&Unverified {
+            migration,
+            results: [],
+        })?;
+        return Ok(ExitCode::FAILURE);
+    }
+    let out = if args.migration.in_place {
+        &migrated.root
+    } else {
+        &out
+    };
+    for one in &selection.compilations {
+        let moved = |path: &PathBuf| migration.moved(path, out);
+        let folders = one
+            .include_dirs
+            .iter()
+            .map(|path| ["-I".into(), moved(path).into()]);
+        let headers = one
+            .first_headers
+            .iter()
+            .map(|path| ["-include".into(), moved(path).into()]);
+        let flags = folders
+            .chain(headers)
+            .flatten()
+            .chain(one.flags.iter().map(Into::into));
+        verification
+            .compilations
+            .push((moved(&one.file), flags.collect()));
+    }
     verify.draft_plan(&migrated.outputs[0])?;
     let verification = verification.verify(&migrated.outputs, &migrated.include_dirs)?;
 
@@ -67,6 +116,23 @@ fn refuse_inside_input(work_dir: &Path, inputs: &[PathBuf]) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// A migration that nothing here can build.
+#[derive(Serialize)]
+struct Unverified {
+    migration: migrate::Report,
+    results: [(); 0],
+}
+
+impl fmt::Display for Unverified {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            f,
+            "{}nothing was verified: only PyTorch can build this extension",
+            self.migration
+        )
+    }
 }
 
 #[derive(Serialize)]

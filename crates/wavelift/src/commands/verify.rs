@@ -12,6 +12,7 @@ use std::{
 use anyhow::{Context as _, Result, ensure};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use wavelift_arch::Target;
+use wavelift_migrate::Switch;
 use wavelift_verify::{
     BuildOptions, BuildSystem, Context, Criteria, PLAN_FILE, Plan, Project, Recording, Request,
     RunOptions, Shard, Suite, WorkDir,
@@ -138,6 +139,8 @@ pub struct Verification<'a> {
     run: Option<RunOptions>,
     /// Set if the project builds itself.
     plan: Option<Plan>,
+    /// The only sources to build, each with its own flags, if a compilation database lists them.
+    pub compilations: Vec<(PathBuf, Vec<OsString>)>,
     pub project_folder: PathBuf,
     pub work_dir: WorkDir,
 }
@@ -173,6 +176,7 @@ impl Args {
             args: self,
             targets,
             plan,
+            compilations: Vec::new(),
             project_folder,
             run: (!self.build_only).then_some(run),
             work_dir: self
@@ -253,27 +257,53 @@ impl Args {
 }
 
 impl Verification<'_> {
+    /// Whether the project builds itself.
+    pub fn has_plan(&self) -> bool {
+        self.plan.is_some()
+    }
+
     /// `port` passes the migrated copies of the paths that the user gave.
     pub fn verify(self, paths: &[PathBuf], include_dirs: &[PathBuf]) -> Result<Report> {
         let args = self.args;
         let (targets, run, shard) = (self.targets, self.run, args.shard.unwrap_or(Shard::WHOLE));
+        let switch = Switch::of(&paths[0]);
         let job = match self.plan {
             Some(plan) => Job::Suite(Suite {
                 folder: paths[0].clone(),
-                plan,
+                plan: switch
+                    .iter()
+                    .fold(plan, |plan, switch| plan.with_setting(&switch.setting)),
                 targets,
                 run,
                 shard,
                 wavelift: std::env::current_exe()?,
             }),
             None => {
-                let options = BuildOptions {
+                let mut options = BuildOptions {
                     include_dirs: include_dirs.to_vec(),
                     defines: args.defines.clone(),
                     flags: args.flags.clone(),
                 };
+                if let Some(switch) = switch {
+                    options.include_dirs.insert(0, switch.include_dir);
+                    options
+                        .flags
+                        .extend(["-include".into(), switch.first_header.into()]);
+                }
+                let listed: Vec<_> = self
+                    .compilations
+                    .iter()
+                    .map(|(path, _)| path.clone())
+                    .collect();
+                let mut project = Project::from_sources(
+                    if listed.is_empty() { paths } else { &listed },
+                    &options,
+                )?;
+                for (path, flags) in self.compilations {
+                    project.set_own_flags(&path, flags);
+                }
                 Job::Sources(Request {
-                    project: Project::from_sources(paths, &options)?,
+                    project,
                     targets,
                     run,
                     shard,

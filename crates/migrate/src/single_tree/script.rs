@@ -1,0 +1,459 @@
+//! Puts the migrated statements of a Makefile or CMake file behind the switch, beside the old ones.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::headers::{CMAKE_MODULE, MAKE_MODULE, Needs};
+use super::{Rewritten, SWITCH};
+use crate::build::{self, BuildFile, System};
+use crate::codes;
+use crate::hip::PortedFile;
+use crate::outcome::File;
+use crate::tree::{Entry, Input, SUPPORT_FOLDER};
+
+/// Whole lines, with one character for each byte so that any encoding survives.
+type Statement<'a> = &'a str;
+
+struct Writer<'a> {
+    system: System,
+    entry: &'a Entry,
+    newline: &'static str,
+    original: &'a str,
+    text: String,
+    /// The line of the original that comes next.
+    line: u32,
+    /// For each open condition, whether it already tells HIP from CUDA.
+    open: Vec<bool>,
+    file: File,
+}
+
+pub fn rewrite(input: &Input, entry: &Entry, build: &BuildFile, ported: &PortedFile) -> Rewritten {
+    let decode = |bytes: &[u8]| -> String { bytes.iter().copied().map(char::from).collect() };
+    let mark = if build.bytes.starts_with(b"\xEF\xBB\xBF") {
+        3
+    } else {
+        0
+    };
+    let original = decode(&build.bytes[mark..]);
+    let module = |name| format!("{SUPPORT_FOLDER}/{name}");
+    let migrated = ported.text.as_ref().map_or(original.clone(), |text| {
+        decode(text.strip_prefix(&build.bytes[..mark]).unwrap_or(text))
+            .replace(&module(build::CMAKE_MODULE), &module(CMAKE_MODULE))
+    });
+    let mut writer = Writer {
+        system: build.system,
+        entry,
+        newline: if original.contains("\r\n") {
+            "\r\n"
+        } else {
+            "\n"
+        },
+        original: &original,
+        text: String::new(),
+        line: 1,
+        open: Vec::new(),
+        file: File::default(),
+    };
+    let (old, new) = (
+        statements(build.system, &original),
+        statements(build.system, &migrated),
+    );
+    let mut done = 0;
+    for (removed, inserted) in differences(&old, &new) {
+        writer.copy(&old[done..removed.start]);
+        done = removed.end;
+        writer.replace(&old[removed], &new[inserted]);
+    }
+    writer.copy(&old[done..]);
+    if build.system == System::Make
+        && ported.text.is_some()
+        && !original.contains(&module(MAKE_MODULE))
+    {
+        let route = decode(
+            entry
+                .route_to_support()
+                .join(MAKE_MODULE)
+                .as_os_str()
+                .as_encoded_bytes(),
+        );
+        writer.open_makefile(&route);
+    } else if is_top_cmake_file(input, entry) && !original.contains(&format!("option({SWITCH}")) {
+        writer.declare_option();
+    }
+
+    let mut needs = Needs::default();
+    let modules = [MAKE_MODULE, CMAKE_MODULE].into_iter();
+    needs
+        .support
+        .extend(modules.filter(|name| writer.text.contains(&module(name))));
+    let mut file = writer.file;
+    file.findings.extend(ported.findings.iter().cloned());
+    let bytes = writer.text.chars().map(|byte| byte as u8);
+    file.text = (writer.text != original)
+        .then(|| build.bytes[..mark].iter().copied().chain(bytes).collect());
+    (file, needs)
+}
+
+fn is_top_cmake_file(input: &Input, entry: &Entry) -> bool {
+    const NAME: &str = "CMakeLists.txt";
+    let mut above = entry
+        .path
+        .ancestors()
+        .skip(2)
+        .take_while(|folder| folder.starts_with(input.root()));
+    entry.path.ends_with(NAME) && !above.any(|folder| folder.join(NAME).exists())
+}
+
+/// Cuts `text` where a condition could go.
+fn statements(system: System, text: &str) -> Vec<Statement<'_>> {
+    let commands = match system {
+        System::CMake => build::cmake_commands(text),
+        System::Make => Vec::new(),
+    };
+    let (mut statements, mut start, mut end, mut definitions) = (Vec::new(), 0, 0, 0usize);
+    for line in text.split_inclusive('\n') {
+        end += line.len();
+        let goes_on = if system == System::Make {
+            let mut words = line
+                .split_ascii_whitespace()
+                .skip_while(|word| matches!(*word, "export" | "override"));
+            match words.next() {
+                Some("define") if !line.starts_with('\t') => definitions += 1,
+                Some("endef") => definitions = definitions.saturating_sub(1),
+                _ => {}
+            }
+            definitions > 0 || line.trim_end_matches(['\r', '\n']).ends_with('\\')
+        } else {
+            let next = commands.partition_point(|(_, bytes)| bytes.end <= end);
+            commands
+                .get(next)
+                .is_some_and(|(_, bytes)| bytes.start < end)
+        };
+        if !goes_on || end == text.len() {
+            statements.push(&text[start..end]);
+            start = end;
+        }
+    }
+    statements
+}
+
+/// Each run of statements in `old` that differs, with what `new` has in its place.
+fn differences(old: &[Statement], new: &[Statement]) -> Vec<(Range<usize>, Range<usize>)> {
+    let mut numbers = HashMap::new();
+    let [old, new] = [old, new].map(|side| {
+        let lines = side.iter().map(|statement| {
+            let next = numbers.len();
+            format!("{}\n", numbers.entry(statement.to_string()).or_insert(next))
+        });
+        lines.collect::<String>()
+    });
+    let patch = diffy::DiffOptions::new()
+        .set_context_len(old.len() + new.len())
+        .create_patch(&old, &new);
+    let mut runs: Vec<(Range<usize>, Range<usize>)> = Vec::new();
+    let (mut at_old, mut at_new) = (0, 0);
+    for line in patch.hunks().iter().flat_map(diffy::Hunk::lines) {
+        let before = (at_old, at_new);
+        at_old += usize::from(!matches!(line, diffy::Line::Insert(_)));
+        at_new += usize::from(!matches!(line, diffy::Line::Delete(_)));
+        match runs.last_mut() {
+            _ if matches!(line, diffy::Line::Context(_)) => {}
+            Some((old, new)) if (old.end, new.end) == before => {
+                (old.end, new.end) = (at_old, at_new)
+            }
+            _ => runs.push((before.0..at_old, before.1..at_new)),
+        }
+    }
+    runs
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Control {
+    Opens,
+    Continues,
+    Closes,
+}
+
+fn keyword(statement: Statement) -> String {
+    let mut words = statement
+        .trim_start()
+        .split(|next: char| !next.is_ascii_alphanumeric() && next != '_');
+    words.next().unwrap_or_default().to_ascii_lowercase()
+}
+
+fn control(system: System, statement: Statement) -> Option<Control> {
+    match (system, keyword(statement).as_str()) {
+        (System::Make, _) if statement.starts_with('\t') && statement.contains(';') => None,
+        (System::Make, "ifeq" | "ifneq" | "ifdef" | "ifndef")
+        | (System::CMake, "if" | "foreach" | "while" | "function" | "macro" | "block") => {
+            Some(Control::Opens)
+        }
+        (_, "else") | (System::CMake, "elseif") => Some(Control::Continues),
+        (_, "endif")
+        | (System::CMake, "endforeach" | "endwhile" | "endfunction" | "endmacro" | "endblock") => {
+            Some(Control::Closes)
+        }
+        _ => None,
+    }
+}
+
+fn mentions_hip(statement: Statement) -> bool {
+    let code = statement
+        .split('#')
+        .next()
+        .unwrap_or_default()
+        .to_ascii_lowercase();
+    let mut words = code.split(|next: char| !next.is_ascii_alphanumeric());
+    words.any(|word| matches!(word, "hip" | "hipcc" | "rocm"))
+}
+
+impl Writer<'_> {
+    fn copy(&mut self, statements: &[Statement]) {
+        for statement in statements {
+            self.text.push_str(statement);
+            self.pass(statement);
+        }
+    }
+
+    /// Moves past a statement of the original.
+    fn pass(&mut self, statement: Statement) {
+        let control = control(self.system, statement);
+        if matches!(control, Some(Control::Opens | Control::Continues)) {
+            // A widened condition names the switch too, but its body is for both sides.
+            let is_widened = statement.contains(&format!("NOT {SWITCH} AND ("))
+                || statement.contains(&make_test());
+            let is_aware = mentions_hip(statement) && !is_widened;
+            if is_aware && !statement.contains(SWITCH) && self.file.findings.is_empty() {
+                let finding = codes::EXISTING_HIP.finding(
+                    "this build already has a switch for HIP, and both of its branches were left as they are",
+                    format!("set {SWITCH}=1 together with it"),
+                );
+                self.file
+                    .findings
+                    .push(finding.at(&self.entry.shown, self.line));
+            }
+            let was_aware = control == Some(Control::Continues) && self.open.pop() == Some(true);
+            self.open.push(is_aware || was_aware);
+        } else if control.is_some() {
+            self.open.pop();
+        }
+        self.line += statement.matches('\n').count() as u32;
+    }
+
+    fn replace(&mut self, old: &[Statement], new: &[Statement]) {
+        let system = self.system;
+        let is_control = |statement: &Statement| control(system, statement).is_some();
+        let count = |side: &[Statement]| side.iter().copied().filter(is_control).count();
+        if count(old) != count(new) {
+            if self.is_balanced(old) && self.is_balanced(new) {
+                return self.twin(old, new);
+            }
+            self.refuse();
+            return self.copy(old);
+        }
+        for (old, new) in split(old, is_control).zip(split(new, is_control)) {
+            self.twin(old.0, new.0);
+            if let (Some(old), Some(new)) = (old.1, new.1) {
+                self.condition(old, new);
+            }
+        }
+    }
+
+    fn is_balanced(&self, statements: &[Statement]) -> bool {
+        let mut controls = statements
+            .iter()
+            .filter_map(|statement| control(self.system, statement));
+        let depth = controls.try_fold(0u32, |depth, control| match control {
+            Control::Opens => Some(depth + 1),
+            Control::Continues => (depth > 0).then_some(depth),
+            Control::Closes => depth.checked_sub(1),
+        });
+        depth == Some(0)
+    }
+
+    fn refuse(&mut self) {
+        let finding = codes::BUILD_STEP.finding(
+            "this statement is for CUDA alone, and cannot be put behind the switch by itself",
+            format!("write what it should do when {SWITCH} is set; `wavelift migrate` without --single-tree shows that"),
+        );
+        self.file
+            .findings
+            .push(finding.at(&self.entry.shown, self.line));
+    }
+
+    fn twin(&mut self, old: &[Statement], new: &[Statement]) {
+        let is_present = |statement: &Statement| self.original.contains(statement.trim());
+        if old == new || self.open.contains(&true) || (old.is_empty() && new.iter().all(is_present))
+        {
+            return self.copy(old);
+        }
+        let new = if new.iter().all(|statement| statement.trim().is_empty()) {
+            &[]
+        } else {
+            new
+        };
+        let first = old.first().or(new.first()).copied().unwrap_or_default();
+        let indent = &first[..first.len() - first.trim_start_matches([' ', '\t']).len()];
+        let (indent, step, [when, unless, otherwise, end]) = match self.system {
+            // A tab would make a recipe of a condition.
+            System::Make => (
+                if indent.contains('\t') { "" } else { indent },
+                "",
+                [
+                    format!("ifeq ($({SWITCH}),1)"),
+                    format!("ifneq ($({SWITCH}),1)"),
+                    "else".into(),
+                    "endif".into(),
+                ],
+            ),
+            System::CMake => (
+                indent,
+                if self.original.contains("\n\t") {
+                    "\t"
+                } else {
+                    "  "
+                },
+                [
+                    format!("if({SWITCH})"),
+                    format!("if(NOT {SWITCH})"),
+                    "else()".into(),
+                    "endif()".into(),
+                ],
+            ),
+        };
+        let newline = self.newline;
+        // Only a statement's first line is indented: the others may be within a string.
+        let body = |side: &[Statement]| -> String {
+            let lines = side.iter().map(|one| {
+                format!(
+                    "{step}{one}{}",
+                    if one.ends_with('\n') { "" } else { newline }
+                )
+            });
+            lines.collect()
+        };
+        if !self.text.is_empty() && !self.text.ends_with('\n') {
+            self.text.push_str(newline);
+        }
+        self.text += &match (old.is_empty(), new.is_empty()) {
+            (true, true) => return,
+            (true, false) => format!("{indent}{when}{newline}{}", body(new)),
+            (false, true) => format!("{indent}{unless}{newline}{}", body(old)),
+            (false, false) => format!(
+                "{indent}{when}{newline}{}{indent}{otherwise}{newline}{}",
+                body(new),
+                body(old)
+            ),
+        };
+        self.text += &format!("{indent}{end}{newline}");
+        self.line += old.concat().matches('\n').count() as u32;
+    }
+
+    /// A statement that opens, continues or closes a block cannot be written twice.
+    fn condition(&mut self, old: Statement, new: Statement) {
+        let either = match self.system {
+            _ if old == new || self.open.contains(&true) || mentions_hip(old) => {
+                Some(old.to_owned())
+            }
+            System::Make => either_for_make(old, new),
+            System::CMake => either_for_cmake(old, new),
+        };
+        if either.is_none() {
+            self.refuse();
+        }
+        self.text += either.as_deref().unwrap_or(old);
+        self.pass(old);
+    }
+
+    /// Goes after the comment that the file starts with.
+    fn open_makefile(&mut self, module: &str) {
+        let comment: usize = (self.text.split_inclusive('\n'))
+            .take_while(|line| line.starts_with('#') && line.ends_with('\n'))
+            .map(str::len)
+            .sum();
+        let has_gap = self.text[comment..].starts_with(self.newline);
+        let lines = [
+            format!("# `make {SWITCH}=1` builds for AMD GPUs."),
+            format!("ifeq ($({SWITCH}),1)"),
+            format!("include $(dir $(lastword $(MAKEFILE_LIST))){module}"),
+            "endif".to_owned(),
+            self.newline.to_owned(),
+        ];
+        let at = if has_gap {
+            comment + self.newline.len()
+        } else {
+            0
+        };
+        self.text.insert_str(at, &lines.join(self.newline));
+    }
+
+    fn declare_option(&mut self) {
+        let commands = build::cmake_commands(&self.text);
+        let first = commands
+            .first()
+            .filter(|(name, _)| name == "cmake_minimum_required");
+        let line_end =
+            first.and_then(|(_, bytes)| Some(bytes.end + self.text[bytes.end..].find('\n')? + 1));
+        let line = format!(
+            "option({SWITCH} \"Build for AMD GPUs with HIP\" OFF){}",
+            self.newline
+        );
+        self.text.insert_str(line_end.unwrap_or(0), &line);
+    }
+}
+
+/// Each run of plain statements, with the control statement that ends it.
+fn split<'s, 't>(
+    statements: &'s [Statement<'t>],
+    is_control: impl Fn(&Statement) -> bool + Copy,
+) -> impl Iterator<Item = (&'s [Statement<'t>], Option<Statement<'t>>)> {
+    let controls = statements
+        .iter()
+        .copied()
+        .filter(is_control)
+        .map(Some)
+        .chain([None]);
+    statements.split(is_control).zip(controls)
+}
+
+fn make_test() -> String {
+    format!("$(if $(filter 1,$({SWITCH})),")
+}
+
+/// Chooses each differing word with Make's `$(if)`.
+fn either_for_make(old: Statement, new: Statement) -> Option<String> {
+    const BETWEEN: [char; 9] = [' ', '\t', ',', '(', ')', '"', '\'', '\r', '\n'];
+    let (old, new): (Vec<_>, Vec<_>) = (
+        old.split_inclusive(BETWEEN).collect(),
+        new.split_inclusive(BETWEEN).collect(),
+    );
+    let words = old.iter().zip(&new).map(|(old, new)| {
+        let (word, other) = (old.trim_end_matches(BETWEEN), new.trim_end_matches(BETWEEN));
+        let rest = &old[word.len()..];
+        (rest == &new[other.len()..]).then(|| match word == other {
+            true => (*old).to_owned(),
+            false => format!("{}{other},{word}){rest}", make_test()),
+        })
+    });
+    words
+        .collect::<Option<String>>()
+        .filter(|_| old.len() == new.len())
+}
+
+fn either_for_cmake(old: Statement, new: Statement) -> Option<String> {
+    let inside = |statement: &str| {
+        let (_, bytes) = build::cmake_commands(statement).into_iter().next()?;
+        Some(statement.find('(')? + 1..bytes.end - 1)
+    };
+    let arguments = inside(old)?;
+    let condition = match keyword(old).as_str() {
+        "if" | "elseif" | "while" => format!(
+            "({SWITCH} AND ({})) OR (NOT {SWITCH} AND ({}))",
+            new.get(inside(new)?)?,
+            old.get(arguments.clone())?
+        ),
+        "else" | "endif" | "endwhile" => String::new(),
+        _ => return None,
+    };
+    Some([&old[..arguments.start], &condition, &old[arguments.end..]].concat())
+}
