@@ -18,6 +18,7 @@ struct Array {
   hipChannelFormatDesc format;
   hipExtent extent;  // In texels, with 0 for an unused dimension.
   unsigned flags;
+  Array *smaller;  // The next level, in a mipmapped array.
 
   static const Array &of(hipArray_const_t handle) { return *reinterpret_cast<const Array *>(handle); }
   size_t row_bytes() const { return extent.width * texel_bytes(format); }
@@ -44,8 +45,9 @@ inline hipMemcpy3DParms without_arrays(hipMemcpy3DParms copy) {
 inline hipError_t waveliftMalloc3DArray(hipArray_t *handle, const hipChannelFormatDesc *format,
                                         hipExtent extent, unsigned flags = 0) {
   if (!handle || !format || !extent.width || !wavelift::texel_bytes(*format)) return hipErrorInvalidValue;
-  if (flags & hipArrayCubemap) return hipErrorNotSupported;
-  wavelift::Array array = {nullptr, *format, extent, flags};
+  bool is_cube = extent.width == extent.height && extent.depth && extent.depth % 6 == 0;
+  if ((flags & hipArrayCubemap) && !is_cube) return hipErrorInvalidValue;
+  wavelift::Array array = {nullptr, *format, extent, flags, nullptr};
   hipError_t status = hipMalloc(&array.data, array.row_bytes() * array.rows() * array.slices());
   if (status == hipSuccess) *handle = reinterpret_cast<hipArray_t>(new wavelift::Array(array));
   return status;
@@ -58,9 +60,40 @@ inline hipError_t waveliftMallocArray(hipArray_t *handle, const hipChannelFormat
 
 inline hipError_t waveliftFreeArray(hipArray_t handle) {
   if (!handle) return hipSuccess;
-  hipError_t status = hipFree(wavelift::Array::of(handle).data);
-  delete &wavelift::Array::of(handle);
-  return status;
+  const auto &array = wavelift::Array::of(handle);
+  hipError_t status = hipFree(array.data), rest = waveliftFreeArray(reinterpret_cast<hipArray_t>(array.smaller));
+  delete &array;
+  return status != hipSuccess ? status : rest;
+}
+
+// A mipmapped array is its largest level.
+inline hipError_t waveliftMallocMipmappedArray(hipMipmappedArray_t *handle, const hipChannelFormatDesc *format,
+                                               hipExtent extent, unsigned levels, unsigned flags = 0) {
+  hipArray_t largest;
+  hipError_t status = handle ? waveliftMalloc3DArray(&largest, format, extent, flags) : hipErrorInvalidValue;
+  if (status != hipSuccess) return status;
+  auto halve = [](size_t &size) { return size > 1 && (size /= 2); };
+  int shrinks = halve(extent.width);
+  shrinks += halve(extent.height);
+  shrinks += !(flags & (hipArrayLayered | hipArrayCubemap)) && halve(extent.depth);
+  hipMipmappedArray_t rest = nullptr;
+  if (levels > 1 && shrinks) status = waveliftMallocMipmappedArray(&rest, format, extent, levels - 1, flags);
+  if (status != hipSuccess) return (void)waveliftFreeArray(largest), status;
+  reinterpret_cast<wavelift::Array *>(largest)->smaller = reinterpret_cast<wavelift::Array *>(rest);
+  *handle = reinterpret_cast<hipMipmappedArray_t>(largest);
+  return hipSuccess;
+}
+
+inline hipError_t waveliftGetMipmappedArrayLevel(hipArray_t *handle, hipMipmappedArray_const_t levels, unsigned level) {
+  auto *array = reinterpret_cast<const wavelift::Array *>(levels);
+  for (; array && level > 0; level--) array = array->smaller;
+  if (!handle || !array) return hipErrorInvalidValue;
+  *handle = reinterpret_cast<hipArray_t>(const_cast<wavelift::Array *>(array));
+  return hipSuccess;
+}
+
+inline hipError_t waveliftFreeMipmappedArray(hipMipmappedArray_t levels) {
+  return waveliftFreeArray(reinterpret_cast<hipArray_t>(levels));
 }
 
 inline hipError_t waveliftArrayGetInfo(hipChannelFormatDesc *format, hipExtent *extent,
@@ -129,6 +162,18 @@ inline hipError_t waveliftMemcpy3D(const hipMemcpy3DParms *copy) {
 inline hipError_t waveliftMemcpy3DAsync(const hipMemcpy3DParms *copy, hipStream_t stream = nullptr) {
   hipMemcpy3DParms plain = wavelift::without_arrays(*copy);
   return hipMemcpy3DAsync(&plain, stream);
+}
+
+// All devices share one address space, so the pointers say where the ends are.
+inline hipError_t waveliftMemcpy3DPeerAsync(const hipMemcpy3DPeerParms *peer, hipStream_t stream = nullptr) {
+  hipMemcpy3DParms copy = {peer->srcArray, peer->srcPos, peer->srcPtr, peer->dstArray,
+                           peer->dstPos,   peer->dstPtr, peer->extent, hipMemcpyDeviceToDevice};
+  return waveliftMemcpy3DAsync(&copy, stream);
+}
+
+inline hipError_t waveliftMemcpy3DPeer(const hipMemcpy3DPeerParms *peer) {
+  hipError_t status = waveliftMemcpy3DPeerAsync(peer);
+  return status != hipSuccess ? status : hipStreamSynchronize(nullptr);
 }
 
 #endif

@@ -35,10 +35,26 @@ WAVELIFT_CONVERSION __hip_bfloat16 __float2bfloat16_rd(float x) { return wavelif
 
 #ifdef __HIP__
 
-WAVELIFT_INTRINSIC int __bfloat162int_rn(__hip_bfloat16 x) { return __float2int_rn(x); }
-WAVELIFT_INTRINSIC int __bfloat162int_rz(__hip_bfloat16 x) { return __float2int_rz(x); }
-WAVELIFT_INTRINSIC int __bfloat162int_ru(__hip_bfloat16 x) { return __float2int_ru(x); }
-WAVELIFT_INTRINSIC int __bfloat162int_rd(__hip_bfloat16 x) { return __float2int_rd(x); }
+WAVELIFT_TO_INTEGER(__hip_bfloat16, short, __bfloat162short_rn, __bfloat162short_rz, __bfloat162short_rd, __bfloat162short_ru)
+WAVELIFT_TO_INTEGER(__hip_bfloat16, unsigned short, __bfloat162ushort_rn, __bfloat162ushort_rz, __bfloat162ushort_rd, __bfloat162ushort_ru)
+WAVELIFT_TO_INTEGER(__hip_bfloat16, int, __bfloat162int_rn, __bfloat162int_rz, __bfloat162int_rd, __bfloat162int_ru)
+WAVELIFT_TO_INTEGER(__hip_bfloat16, unsigned, __bfloat162uint_rn, __bfloat162uint_rz, __bfloat162uint_rd, __bfloat162uint_ru)
+WAVELIFT_TO_INTEGER(__hip_bfloat16, long long, __bfloat162ll_rn, __bfloat162ll_rz, __bfloat162ll_rd, __bfloat162ll_ru)
+WAVELIFT_TO_INTEGER(__hip_bfloat16, unsigned long long, __bfloat162ull_rn, __bfloat162ull_rz, __bfloat162ull_rd, __bfloat162ull_ru)
+WAVELIFT_FROM_INTEGER(__hip_bfloat16, __float2bfloat16, short, __short2bfloat16_rz, __short2bfloat16_rd, __short2bfloat16_ru)
+WAVELIFT_FROM_INTEGER(__hip_bfloat16, __float2bfloat16, unsigned short, __ushort2bfloat16_rz, __ushort2bfloat16_rd, __ushort2bfloat16_ru)
+WAVELIFT_FROM_INTEGER(__hip_bfloat16, __float2bfloat16, int, __int2bfloat16_rz, __int2bfloat16_rd, __int2bfloat16_ru)
+WAVELIFT_FROM_INTEGER(__hip_bfloat16, __float2bfloat16, unsigned, __uint2bfloat16_rz, __uint2bfloat16_rd, __uint2bfloat16_ru)
+WAVELIFT_FROM_INTEGER(__hip_bfloat16, __float2bfloat16, long long, __ll2bfloat16_rz, __ll2bfloat16_rd, __ll2bfloat16_ru)
+WAVELIFT_FROM_INTEGER(__hip_bfloat16, __float2bfloat16, unsigned long long, __ull2bfloat16_rz, __ull2bfloat16_rd, __ull2bfloat16_ru)
+WAVELIFT_INTRINSIC signed char __bfloat162char_rz(__hip_bfloat16 x) { return wavelift::saturate_to<signed char>(truncf(x)); }
+WAVELIFT_INTRINSIC unsigned char __bfloat162uchar_rz(__hip_bfloat16 x) { return wavelift::saturate_to<unsigned char>(truncf(x)); }
+WAVELIFT_INTRINSIC __hip_bfloat16 __short2bfloat16_rn(short x) { return __float2bfloat16(wavelift::Bracket(x).odd()); }
+WAVELIFT_INTRINSIC __hip_bfloat16 __ushort2bfloat16_rn(unsigned short x) { return __float2bfloat16(wavelift::Bracket(x).odd()); }
+WAVELIFT_INTRINSIC __hip_bfloat16 __int2bfloat16_rn(int x) { return __float2bfloat16(wavelift::Bracket(x).odd()); }
+WAVELIFT_INTRINSIC __hip_bfloat16 __uint2bfloat16_rn(unsigned x) { return __float2bfloat16(wavelift::Bracket(x).odd()); }
+WAVELIFT_INTRINSIC __hip_bfloat16 __ll2bfloat16_rn(long long x) { return __float2bfloat16(wavelift::Bracket(x).odd()); }
+WAVELIFT_INTRINSIC __hip_bfloat16 __ull2bfloat16_rn(unsigned long long x) { return __float2bfloat16(wavelift::Bracket(x).odd()); }
 
 WAVELIFT_INTRINSIC __hip_bfloat16 atomicAdd(__hip_bfloat16 *at, __hip_bfloat16 value) {
   return wavelift::atomic_add_in_word(at, value);

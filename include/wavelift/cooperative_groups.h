@@ -7,6 +7,11 @@
 
 #define WAVELIFT_GROUP __device__ __forceinline__
 
+// hipRTC has HIP's namespace built in.
+#ifdef __HIPCC_RTC__
+#define cooperative_groups wavelift_cooperative_groups
+#endif
+
 namespace cooperative_groups {
 
 // Any group. Its kind is a constant wherever the group is made, so the branches fold away.
@@ -116,14 +121,10 @@ class coalesced_group : public thread_group {
   unsigned meta_rank, meta_size;
 };
 
-template <unsigned Size, class Parent = void> struct thread_block_tile;
-
-template <unsigned Size> struct thread_block_tile<Size, void> : coalesced_group {
-  static_assert(Size >= 1 && Size <= 32 && (Size & (Size - 1)) == 0,
-                "a ported tile has 1, 2, 4, 8, 16 or 32 threads; use a thread_block for more");
-
-  WAVELIFT_GROUP thread_block_tile(unsigned meta_rank, unsigned meta_size)
+template <unsigned Size> struct tile_in_warp : coalesced_group {
+  WAVELIFT_GROUP tile_in_warp(unsigned meta_rank, unsigned meta_size)
       : coalesced_group(~0u >> (32 - Size) << (wavelift::lane() & -Size), meta_rank, meta_size) {}
+  template <class Parent> WAVELIFT_GROUP void prepare(const Parent &) const {}
 
   static WAVELIFT_GROUP constexpr unsigned num_threads() { return Size; }
   static WAVELIFT_GROUP constexpr unsigned size() { return Size; }
@@ -135,6 +136,67 @@ template <unsigned Size> struct thread_block_tile<Size, void> : coalesced_group 
   template <class T> WAVELIFT_GROUP T shfl_xor(T value, int bits) const { return wavelift_shfl_xor(value, bits, Size); }
 };
 
+// A tile of several warps. They meet at a counter in shared memory, which only counts up, so that
+// no lane has to reset it while the rest of its wave waits.
+template <unsigned Size> class tile_of_warps {
+ public:
+  WAVELIFT_GROUP tile_of_warps(unsigned meta_rank, unsigned meta_size) : meta_rank(meta_rank), meta_size(meta_size) {}
+  template <class Parent> WAVELIFT_GROUP void prepare(const Parent &parent) const {
+    parent.sync();
+    if (thread_rank() == 0) *arrivals() = 0;
+    parent.sync();
+  }
+
+  static WAVELIFT_GROUP constexpr unsigned num_threads() { return Size; }
+  static WAVELIFT_GROUP constexpr unsigned size() { return Size; }
+  static WAVELIFT_GROUP unsigned thread_rank() { return thread_block::thread_rank() % Size; }
+  WAVELIFT_GROUP unsigned meta_group_rank() const { return meta_rank; }
+  WAVELIFT_GROUP unsigned meta_group_size() const { return meta_size; }
+
+  static WAVELIFT_GROUP void sync() {
+    unsigned start = __hip_atomic_fetch_add(arrivals(), 1u, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_WORKGROUP) & -Size;
+    while (__hip_atomic_load(arrivals(), __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_WORKGROUP) - start < Size) __nanosleep(0);
+  }
+
+  // Combines the values that lane `lane` holds in warp `first` and in the later ones before `end`.
+  template <class T, class Combine>
+  static WAVELIFT_GROUP T across_warps(T value, unsigned lane, unsigned first, unsigned end, Combine combine) {
+    __shared__ struct alignas(T) { char bytes[sizeof(T)]; } slots[32];
+    T *own = (T *)slots + thread_block::thread_rank() / Size * (Size / 32);
+    if (wavelift::lane() == lane) own[thread_rank() / 32] = value;
+    sync();
+    T total = own[first];
+    for (unsigned warp = first + 1; warp < end; warp++) total = combine(total, own[warp]);
+    sync();
+    return total;
+  }
+
+  template <class T> static WAVELIFT_GROUP T shfl(T value, unsigned rank) {
+    return across_warps(value, rank % 32, rank % Size / 32, 0, [](T only, T) { return only; });
+  }
+  static WAVELIFT_GROUP int any(int predicate) {
+    return across_warps(wavelift_any(predicate), 0, 0, Size / 32, [](int a, int b) { return a | b; });
+  }
+  static WAVELIFT_GROUP int all(int predicate) { return !any(!predicate); }
+
+ private:
+  static WAVELIFT_GROUP unsigned *arrivals() {
+    __shared__ unsigned counters[1024 / Size];
+    return counters + thread_block::thread_rank() / Size;
+  }
+
+  unsigned meta_rank, meta_size;
+};
+
+template <unsigned Size> using tile_base = typename std::conditional<Size <= 32, tile_in_warp<Size>, tile_of_warps<Size>>::type;
+
+template <unsigned Size, class Parent = void> struct thread_block_tile;
+
+template <unsigned Size> struct thread_block_tile<Size, void> : tile_base<Size> {
+  static_assert(Size >= 1 && Size <= 1024 && (Size & (Size - 1)) == 0, "a tile's size is a power of two, up to 1024");
+  WAVELIFT_GROUP thread_block_tile(unsigned meta_rank, unsigned meta_size) : tile_base<Size>(meta_rank, meta_size) {}
+};
+
 template <unsigned Size, class Parent> struct thread_block_tile : thread_block_tile<Size, void> {
   using thread_block_tile<Size, void>::thread_block_tile;
 };
@@ -142,13 +204,18 @@ template <unsigned Size, class Parent> struct thread_block_tile : thread_block_t
 // Making groups
 
 WAVELIFT_GROUP thread_block this_thread_block() { return {}; }
+// Tiles of several warps bring their own shared memory.
+template <unsigned = 1024> struct block_tile_memory {};
+template <unsigned Most> WAVELIFT_GROUP thread_block this_thread_block(block_tile_memory<Most> &) { return {}; }
 WAVELIFT_GROUP grid_group this_grid() { return {}; }
 WAVELIFT_GROUP thread_block_tile<1> this_thread() { return {0, 1}; }
 WAVELIFT_GROUP coalesced_group coalesced_threads() { return coalesced_group(wavelift_activemask()); }
 
 template <unsigned Size, class Parent>
 WAVELIFT_GROUP thread_block_tile<Size, Parent> tiled_partition(const Parent &parent) {
-  return {unsigned(parent.thread_rank() / Size), unsigned((parent.size() + Size - 1) / Size)};
+  thread_block_tile<Size, Parent> tile(parent.thread_rank() / Size, (parent.size() + Size - 1) / Size);
+  tile.prepare(parent);
+  return tile;
 }
 
 WAVELIFT_GROUP coalesced_group tiled_partition(const thread_group &parent, unsigned size) {
@@ -194,15 +261,14 @@ WAVELIFT_GROUP auto reduce(const coalesced_group &group, T value, Combine combin
   return wavelift::reduce<decltype(combine(value, value))>(group.lane_mask(), value, combine);
 }
 
-template <unsigned Size, class Parent, class T, class Combine>
-WAVELIFT_GROUP auto reduce(const thread_block_tile<Size, Parent> &tile, T value, Combine combine)
-    -> decltype(combine(value, value)) {
+template <unsigned Size, class T, class Combine>
+WAVELIFT_GROUP auto reduce(const tile_in_warp<Size> &tile, T value, Combine combine) -> decltype(combine(value, value)) {
   decltype(combine(value, value)) total = value;
   for (unsigned bit = Size / 2; bit > 0; bit /= 2) total = combine(total, tile.shfl_xor(total, bit));
   return total;
 }
 
-template <class Group, class T, class Combine = plus<T>>
+template <class Group, class T, class Combine = plus<T>, class = decltype(&Group::lane_mask)>
 WAVELIFT_GROUP T inclusive_scan(const Group &group, T value, Combine combine = {}) {
   for (unsigned delta = 1; delta < group.size(); delta *= 2) {
     T earlier = group.shfl_up(value, delta);
@@ -211,10 +277,29 @@ WAVELIFT_GROUP T inclusive_scan(const Group &group, T value, Combine combine = {
   return value;
 }
 
-template <class Group, class T, class Combine = plus<T>>
+template <class Group, class T, class Combine = plus<T>, class = decltype(&Group::lane_mask)>
 WAVELIFT_GROUP T exclusive_scan(const Group &group, T value, Combine combine = {}) {
   T earlier = group.shfl_up(inclusive_scan(group, value, combine), 1);
   return group.thread_rank() == 0 ? T() : earlier;
+}
+
+template <unsigned Size, class T, class Combine>
+WAVELIFT_GROUP auto reduce(const tile_of_warps<Size> &tile, T value, Combine combine) -> decltype(combine(value, value)) {
+  return tile.across_warps(reduce(tile_in_warp<32>(0, 1), value, combine), 0, 0, Size / 32, combine);
+}
+
+template <unsigned Size, class T, class Combine = plus<T>>
+WAVELIFT_GROUP T inclusive_scan(const tile_of_warps<Size> &tile, T value, Combine combine = {}) {
+  T in_warp = inclusive_scan(tile_in_warp<32>(0, 1), value, combine);
+  T earlier = tile.across_warps(in_warp, 31, 0, tile.thread_rank() / 32, combine);
+  return tile.thread_rank() < 32 ? in_warp : combine(earlier, in_warp);
+}
+
+template <unsigned Size, class T, class Combine = plus<T>>
+WAVELIFT_GROUP T exclusive_scan(const tile_of_warps<Size> &tile, T value, Combine combine = {}) {
+  T inclusive = inclusive_scan(tile, value, combine), in_warp = wavelift_shfl_up(inclusive, 1);
+  T from_warp_before = tile.shfl(inclusive, tile.thread_rank() / 32 * 32 - 1);
+  return tile.thread_rank() == 0 ? T() : wavelift::lane() == 0 ? from_warp_before : in_warp;
 }
 
 template <class Group, class Function, class... Arguments>

@@ -5,14 +5,35 @@
 
 #include "runtime.h"
 
+#if defined(CUB_STDERR) && !defined(HIPCUB_STDERR)
+#define HIPCUB_STDERR
+#endif
 #include <hipcub/hipcub.hpp>
 
+// hipCUB 4 follows CUB 2.
+#define CUB_VERSION 200700
+#define CUB_MAJOR_VERSION 2
+#define CUB_MINOR_VERSION 7
+#define CUB_MAX(a, b) (((b) > (a)) ? (b) : (a))
+#define CUB_MIN(a, b) (((b) < (a)) ? (b) : (a))
+#define CUB_QUOTIENT_CEILING(x, y) (((x) + (y) - 1) / (y))
+#define CUB_ROUND_UP_NEAREST(x, y) (CUB_QUOTIENT_CEILING(x, y) * (y))
+#define CUB_NAMESPACE_BEGIN BEGIN_HIPCUB_NAMESPACE
+#define CUB_NAMESPACE_END END_HIPCUB_NAMESPACE
+#define CUB_NS_QUALIFIER ::cub
+#define _CubLog _HipcubLog
+#define __CUB_ALIGN_BYTES __HIPCUB_ALIGN_BYTES
 #define CubDebug HipcubDebug
+#define CubDebugExit(call) do { if (HipcubDebug(call) != hipSuccess) exit(1); } while (0)
 #define CUB_RUNTIME_FUNCTION HIPCUB_RUNTIME_FUNCTION
 #define CUB_PTX_ARCH HIPCUB_ARCH
 #define CUB_PTX_WARP_THREADS 32
+#define CUB_PTX_LOG_WARP_THREADS 5
+#define CUB_WARP_THREADS(architecture) 32
+#define CUB_LOG_WARP_THREADS(architecture) 5
 
-// A name declared here hides hipCUB's when it is written with `cub::`.
+// A name declared here hides hipCUB's when it is written with `cub::`, which the migrator adds
+// where the project relies on `using namespace cub`.
 namespace cub {
 
 using namespace hipcub;
@@ -26,6 +47,15 @@ template <class T, int Items, WarpLoadAlgorithm Algorithm = WARP_LOAD_DIRECT, in
 using WarpLoad = hipcub::WarpLoad<T, Items, Algorithm, Lanes>;
 template <class T, int Items, WarpStoreAlgorithm Algorithm = WARP_STORE_DIRECT, int Lanes = 32, int = 0>
 using WarpStore = hipcub::WarpStore<T, Items, Algorithm, Lanes>;
+
+// Transposing by warps needs whole waves, and a block of 32 or 96 threads is none on a 64-lane target.
+// Transposing by the block gives the same arrangement.
+template <class T, int X, int Items, BlockLoadAlgorithm Algorithm = BLOCK_LOAD_DIRECT, int Y = 1, int Z = 1, int = 0>
+using BlockLoad = hipcub::BlockLoad<T, X, Items,
+    Algorithm == BLOCK_LOAD_WARP_TRANSPOSE && X * Y * Z % 64 ? BLOCK_LOAD_TRANSPOSE : Algorithm, Y, Z>;
+template <class T, int X, int Items, BlockStoreAlgorithm Algorithm = BLOCK_STORE_DIRECT, int Y = 1, int Z = 1, int = 0>
+using BlockStore = hipcub::BlockStore<T, X, Items,
+    Algorithm == BLOCK_STORE_WARP_TRANSPOSE && X * Y * Z % 64 ? BLOCK_STORE_TRANSPOSE : Algorithm, Y, Z>;
 
 __device__ inline unsigned LaneId() { return wavelift::lane(); }
 __device__ inline unsigned WarpId() { return RowMajorTid(blockDim.x, blockDim.y, blockDim.z) / 32; }

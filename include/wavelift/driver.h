@@ -65,6 +65,16 @@ static inline hipError_t waveliftMemcpyAsync(void *to, const void *from, size_t 
 #ifdef __cplusplus
 extern "C++" {
 
+// CUDA 13's further parameters ask for a share of the GPU, which HIP cannot give. So there are none to set.
+struct waveliftCtxCreateParams {};
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+inline hipError_t hipCtxCreate(hipCtx_t *context, waveliftCtxCreateParams *, unsigned flags, hipDevice_t device) {
+  return hipCtxCreate(context, flags, device);
+}
+#pragma GCC diagnostic pop
+
 // The functions that return a device pointer and that HIP has no template for.
 
 inline hipError_t hipMemAllocPitch(waveliftDeviceptr *pointer, size_t *pitch, size_t width,

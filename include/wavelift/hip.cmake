@@ -23,6 +23,10 @@ set(CMAKE_CUDA_COMPILER_VERSION "${CUDA_VERSION}")
 set(CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES "${CUDA_INCLUDE_DIRS}")
 set(CUDA_TOOLKIT_ROOT_DIR "${_wavelift_rocm}")
 
+# Stands in for nvcc in a custom command. Clang has to be told the language and the targets.
+list(TRANSFORM CMAKE_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE WAVELIFT_HIP_COMMAND)
+list(PREPEND WAVELIFT_HIP_COMMAND "${CMAKE_HIP_COMPILER}" -O3 -x hip)
+
 # CUDA::name links ROCm's `library`. One that is not installed fails only the link that needs it.
 function(_wavelift_library library)
   find_library(WAVELIFT_${library}_LIBRARY ${library} HINTS "${_wavelift_rocm}" PATH_SUFFIXES lib "lib/${CMAKE_LIBRARY_ARCHITECTURE}")
@@ -44,7 +48,7 @@ function(_wavelift_library library)
     set(CUDA_${upper}_LIBRARIES CUDA::${name} PARENT_SCOPE)
   endforeach()
 endfunction()
-_wavelift_library(amdhip64 cudart cuda_driver toolkit)
+_wavelift_library(amdhip64 cudart cuda_driver toolkit nvml nvToolsExt nvtx3)
 _wavelift_library(hipblas cublas)
 _wavelift_library(hipblaslt cublasLt)
 _wavelift_library(hiprand curand)
@@ -52,7 +56,6 @@ _wavelift_library(hipfft cufft)
 _wavelift_library(hipsparse cusparse)
 _wavelift_library(hipsolver cusolver)
 _wavelift_library(hiprtc nvrtc)
-_wavelift_library(roctx64 nvToolsExt nvtx3)
 set(CUDA_LIBRARIES CUDA::cudart)
 
 # FindCUDA's commands

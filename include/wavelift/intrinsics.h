@@ -1,4 +1,4 @@
-// Functions that nvcc always declares and HIP does not, under CUDA's names. All are templates, so
+// Functions that nvcc always declares and HIP does not, under CUDA's names. They are templates, so
 // that they give way to the project's own and to any that a later HIP adds.
 // SPDX-License-Identifier: MIT OR Apache-2.0
 #ifndef WAVELIFT_INTRINSICS_H
@@ -9,6 +9,9 @@
 extern "C++" {
 
 #define WAVELIFT_INTRINSIC template <class = void> __device__ __forceinline__
+
+// For a function that HIP has with another result than CUDA's. This one is called in its place.
+#define WAVELIFT_CORRECTION WAVELIFT_OWN_OVERLOAD __device__ __forceinline__
 
 namespace wavelift {
 
@@ -49,11 +52,27 @@ WAVELIFT_MIN_MAX(ullmin, ullmax, unsigned long long)
   template <class = void> __host__ inline float single(float x) { return float(twice<>(x)); }
 WAVELIFT_HOST_MATHS(rsqrtf, rsqrt, 1 / __builtin_sqrt(x))
 WAVELIFT_HOST_MATHS(rcbrtf, rcbrt, 1 / __builtin_cbrt(x))
-WAVELIFT_HOST_MATHS(normcdff, normcdf, __builtin_erfc(-x * M_SQRT1_2) / 2)
+WAVELIFT_HOST_MATHS(normcdff, normcdf, __builtin_erfc(-x * 0.70710678118654752440) / 2)
 #undef WAVELIFT_HOST_MATHS
 
 WAVELIFT_INTRINSIC void __trap() { __builtin_trap(); }
 WAVELIFT_INTRINSIC void __brkpt() { __builtin_debugtrap(); }
+
+// CUDA has these in device code too, where a status is only ever one that the program passes in.
+WAVELIFT_INTRINSIC const char *hipGetErrorString(hipError_t status) { return status == hipSuccess ? "no error" : "error"; }
+WAVELIFT_INTRINSIC const char *hipGetErrorName(hipError_t status) { return status == hipSuccess ? "hipSuccess" : "hipError"; }
+
+// HIP's results have the other signedness, which makes `32 - 2 * __popc(x)` huge where it is negative.
+WAVELIFT_CORRECTION int __popc(unsigned x) { return __builtin_popcount(x); }
+WAVELIFT_CORRECTION int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
+WAVELIFT_CORRECTION unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 0xffffff); }
+
+// HIP's passes a NaN through.
+WAVELIFT_CORRECTION float __saturatef(float x) { return x > 1 ? 1 : x > 0 ? x : 0; }
+
+// HIP has a signed and an unsigned form of these, between which a long cannot choose.
+template <class T> __device__ __forceinline__ int __ffs(T x) { return __builtin_ffs(x); }
+template <class T> __device__ __forceinline__ int __ffsll(T x) { return __builtin_ffsll(x); }
 
 // CUDA promises only a pause between nothing and twice the time asked for.
 WAVELIFT_INTRINSIC void __nanosleep(unsigned) { __builtin_amdgcn_s_sleep(1); }
@@ -102,6 +121,14 @@ template <class T> __device__ __forceinline__ void __stcg(T *to, wavelift::conve
 template <class T> __device__ __forceinline__ void __stwt(T *to, wavelift::converted<T> value) {
   wavelift::store_coherent<__HIP_MEMORY_SCOPE_SYSTEM>(to, value);
 }
+
+// The copy is done at once, so there is nothing to wait for. Its last `zeros` bytes are cleared.
+WAVELIFT_INTRINSIC void __pipeline_memcpy_async(void *to, const void *from, size_t bytes, size_t zeros = 0) {
+  __builtin_memcpy(to, from, bytes - zeros);
+  __builtin_memset((char *)to + bytes - zeros, 0, zeros);
+}
+WAVELIFT_INTRINSIC void __pipeline_commit() {}
+WAVELIFT_INTRINSIC void __pipeline_wait_prior(size_t) {}
 
 // Atomics for one block. Those for the whole device are at least as strong.
 #define WAVELIFT_BLOCK_ATOMIC(name, wider)                                                  \

@@ -1,7 +1,7 @@
 // PTX instructions as C++ functions, named after them: mad.wide.u32 is mad_wide<uint32_t>.
 // The migrator learns from the WAVELIFT_PTX lines which instructions exist.
 // SPDX-License-Identifier: MIT OR Apache-2.0
-#include "prelude.h"
+#include "rounding.h"
 #if defined(__HIP__) && !defined(WAVELIFT_PTX_H)
 #define WAVELIFT_PTX_H
 
@@ -11,6 +11,32 @@
 
 namespace wavelift {
 namespace ptx {
+
+// %globaltimer. The wall clock of every target ticks at 100 MHz.
+WAVELIFT_INLINE uint64_t nanoseconds() { return uint64_t(wall_clock64()) * 10; }
+
+// Directed rounding
+WAVELIFT_PTX2(add_rz, T, wavelift::add(a, b, Toward::zero))
+WAVELIFT_PTX2(add_rm, T, wavelift::add(a, b, Toward::down))
+WAVELIFT_PTX2(add_rp, T, wavelift::add(a, b, Toward::up))
+WAVELIFT_PTX2(sub_rz, T, wavelift::add(a, -b, Toward::zero))
+WAVELIFT_PTX2(sub_rm, T, wavelift::add(a, -b, Toward::down))
+WAVELIFT_PTX2(sub_rp, T, wavelift::add(a, -b, Toward::up))
+WAVELIFT_PTX2(mul_rz, T, wavelift::multiply(a, b, Toward::zero))
+WAVELIFT_PTX2(mul_rm, T, wavelift::multiply(a, b, Toward::down))
+WAVELIFT_PTX2(mul_rp, T, wavelift::multiply(a, b, Toward::up))
+WAVELIFT_PTX2(div_rz, T, wavelift::divide(a, b, Toward::zero))
+WAVELIFT_PTX2(div_rm, T, wavelift::divide(a, b, Toward::down))
+WAVELIFT_PTX2(div_rp, T, wavelift::divide(a, b, Toward::up))
+WAVELIFT_PTX1(rcp_rz, T, wavelift::divide(T(1), a, Toward::zero))
+WAVELIFT_PTX1(rcp_rm, T, wavelift::divide(T(1), a, Toward::down))
+WAVELIFT_PTX1(rcp_rp, T, wavelift::divide(T(1), a, Toward::up))
+WAVELIFT_PTX1(sqrt_rz, T, wavelift::square_root(a, Toward::zero))
+WAVELIFT_PTX1(sqrt_rm, T, wavelift::square_root(a, Toward::down))
+WAVELIFT_PTX1(sqrt_rp, T, wavelift::square_root(a, Toward::up))
+WAVELIFT_PTX3(fma_rz, T, wavelift::multiply_add(a, b, c, Toward::zero))
+WAVELIFT_PTX3(fma_rm, T, wavelift::multiply_add(a, b, c, Toward::down))
+WAVELIFT_PTX3(fma_rp, T, wavelift::multiply_add(a, b, c, Toward::up))
 
 // Votes
 WAVELIFT_PTX(vote_all, bool, (Reg<bool> p, Word mask = ~0u), wavelift_all_sync(mask.value, p.value))

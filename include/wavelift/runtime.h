@@ -7,13 +7,27 @@
 #define __HIP_PLATFORM_AMD__ 1
 #endif
 
+#ifdef __HIPCC_RTC__
+// hipRTC has HIP's own headers built in.
+#include <stdint.h>
+
+#include <limits>
+#include <type_traits>
+#else
+// CUDA lets a program ignore a status. HIP warns of each, which stops a build with -Werror.
+#pragma push_macro("nodiscard")
+#define nodiscard
+#include <hip/hip_runtime_api.h>
+#pragma pop_macro("nodiscard")
 #include <hip/hip_runtime.h>
 
 // CUDA's headers include these, and programs rely on it.
 #include <assert.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
+#endif
 
 // The CUDA that ported code sees. The device and the host must agree on the capability, or the
 // host may launch a kernel whose body was compiled out.
@@ -53,6 +67,11 @@ constexpr int wavelift_warp_size = 32;
 #else
 enum { wavelift_warp_size = 32 };
 #endif
+
+#ifndef __HIPCC_RTC__
+
+// Percentages, as hints for hipFuncAttributePreferredSharedMemoryCarveout.
+enum { waveliftCarveoutDefault = -1, waveliftCarveoutMaxL1 = 0, waveliftCarveoutMaxShared = 100 };
 
 static inline hipError_t waveliftGetDeviceProperties(hipDeviceProp_t *properties, int device) {
   hipError_t status = hipGetDeviceProperties(properties, device);
@@ -131,8 +150,31 @@ template <class T> hipError_t hipHostGetDevicePointer(T **device, void *host, un
   return hipHostGetDevicePointer((void **)device, host, flags);
 }
 
+// CUDA 13 names a place where CUDA 12 and HIP name a device.
+
+template <class = void>
+hipError_t hipMemPrefetchAsync(const void *data, size_t bytes, hipMemLocation to, unsigned, hipStream_t stream = nullptr) {
+  return hipMemPrefetchAsync(data, bytes, to.type == hipMemLocationTypeDevice ? to.id : hipCpuDeviceId, stream);
+}
+
+template <class = void> hipError_t hipMemAdvise(const void *data, size_t bytes, hipMemoryAdvise advice, hipMemLocation at) {
+  return hipMemAdvise(data, bytes, advice, at.type == hipMemLocationTypeDevice ? at.id : hipCpuDeviceId);
+}
+
+struct waveliftGraphExecUpdateResultInfo {
+  hipGraphExecUpdateResult result;
+  hipGraphNode_t errorNode, errorFromNode;
+};
+
+inline hipError_t hipGraphExecUpdate(hipGraphExec_t executable, hipGraph_t graph, waveliftGraphExecUpdateResultInfo *info) {
+  *info = {};
+  return hipGraphExecUpdate(executable, graph, &info->errorNode, &info->result);
+}
+
 }  // extern "C++"
 #endif
+
+#endif  // __HIPCC_RTC__
 
 #ifdef __HIP__
 // nvcc only warns of these.

@@ -6,7 +6,7 @@
 
 #include "array.h"
 
-// The address of a wavelift::Image in device memory.
+// The address in device memory of a wavelift::Image for each level.
 typedef unsigned long long waveliftTextureObject_t;
 typedef unsigned long long waveliftSurfaceObject_t;
 
@@ -18,6 +18,8 @@ struct Image {
   int size[3];
   hipChannelFormatDesc format;
   hipTextureDesc sampler;
+  hipResourceDesc resource;
+  int levels;
 };
 
 inline hipError_t describe(Image &image, const hipResourceDesc &resource) {
@@ -48,11 +50,24 @@ inline hipError_t waveliftCreateTextureObject(waveliftTextureObject_t *texture, 
                                               const hipTextureDesc *sampler, const hipResourceViewDesc *view) {
   if (!texture || !resource || !sampler) return hipErrorInvalidValue;
   if (view || sampler->sRGB) return hipErrorNotSupported;
-  wavelift::Image image = {}, *copy = nullptr;
-  image.sampler = *sampler;
-  hipError_t status = wavelift::describe(image, *resource);
-  if (status == hipSuccess) status = hipMalloc(&copy, sizeof image);
-  if (status == hipSuccess) status = hipMemcpy(copy, &image, sizeof image, hipMemcpyHostToDevice);
+  wavelift::Image images[64] = {}, *copy = nullptr;
+  hipResourceDesc level = *resource;
+  bool has_levels = resource->resType == hipResourceTypeMipmappedArray;
+  if (has_levels) {
+    level.resType = hipResourceTypeArray;
+    level.res.array.array = reinterpret_cast<hipArray_t>(resource->res.mipmap.mipmap);
+  }
+  hipError_t status;
+  do {
+    auto &image = images[images->levels++];
+    image.sampler = *sampler, image.resource = *resource;
+    status = wavelift::describe(image, level);
+    if (status != hipSuccess || !has_levels) break;
+    level.res.array.array = reinterpret_cast<hipArray_t>(wavelift::Array::of(level.res.array.array).smaller);
+  } while (level.res.array.array);
+  size_t bytes = images->levels * sizeof *images;
+  if (status == hipSuccess) status = hipMalloc(&copy, bytes);
+  if (status == hipSuccess) status = hipMemcpy(copy, images, bytes, hipMemcpyHostToDevice);
   *texture = (waveliftTextureObject_t)copy;
   return status;
 }
@@ -64,6 +79,14 @@ inline hipError_t waveliftCreateSurfaceObject(waveliftSurfaceObject_t *surface, 
 
 inline hipError_t waveliftDestroyTextureObject(waveliftTextureObject_t texture) { return hipFree((void *)texture); }
 inline hipError_t waveliftDestroySurfaceObject(waveliftSurfaceObject_t surface) { return hipFree((void *)surface); }
+
+inline hipError_t waveliftGetTextureObjectResourceDesc(hipResourceDesc *resource, waveliftTextureObject_t texture) {
+  return hipMemcpy(resource, &((wavelift::Image *)texture)->resource, sizeof *resource, hipMemcpyDeviceToHost);
+}
+
+inline hipError_t waveliftGetTextureObjectTextureDesc(hipTextureDesc *sampler, waveliftTextureObject_t texture) {
+  return hipMemcpy(sampler, &((wavelift::Image *)texture)->sampler, sizeof *sampler, hipMemcpyDeviceToHost);
+}
 
 #ifdef __HIP__
 
@@ -133,6 +156,24 @@ template <class T, int Axes> __device__ inline T sample(waveliftTextureObject_t 
   return result;
 }
 
+template <class T, int Axes>
+__device__ inline T sample_level(waveliftTextureObject_t texture, const float (&at)[Axes], float level) {
+  using Channel = typename Channels<T>::type;
+  const Image *images = (const Image *)texture;
+  const hipTextureDesc &how = images->sampler;
+  level = fminf(fmaxf(level + how.mipmapLevelBias, how.minMipmapLevelClamp), how.maxMipmapLevelClamp);
+  level = fminf(fmaxf(level, 0), images->levels - 1);
+  bool blends = std::is_floating_point<Channel>::value && how.mipmapFilterMode == hipFilterModeLinear;
+  int first = blends ? level : level + 0.5f;
+  T result = sample<T, Axes>(waveliftTextureObject_t(images + first), at);
+  if (!blends || first == level) return result;
+  T next = sample<T, Axes>(waveliftTextureObject_t(images + first + 1), at);
+  float weight = rintf((level - first) * 256) / 256;
+  for (unsigned channel = 0; channel < sizeof(T) / sizeof(Channel); channel++)
+    ((Channel *)&result)[channel] += weight * (((Channel *)&next)[channel] - ((Channel *)&result)[channel]);
+  return result;
+}
+
 // The T whose first byte is at (x, y, z); null if it is outside and `mode` says to skip it.
 template <class T>
 __device__ inline T *surface_at(waveliftSurfaceObject_t surface, int x, int y, int z, hipSurfaceBoundaryMode mode) {
@@ -171,6 +212,32 @@ template <class T> __device__ inline T wavelift_tex1DLayered(waveliftTextureObje
 template <class T>
 __device__ inline T wavelift_tex2DLayered(waveliftTextureObject_t texture, float x, float y, int layer) {
   return wavelift::sample<T, 2>(texture, {x, y}, layer);
+}
+
+// The direction's longest axis picks the face. Filtering stops at a face's edge.
+template <class T>
+__device__ inline T wavelift_texCubemapLayered(waveliftTextureObject_t texture, float x, float y, float z, int layer) {
+  const auto &image = *(const wavelift::Image *)texture;
+  int axis = fabsf(x) > fabsf(y) && fabsf(x) > fabsf(z) ? 0 : fabsf(y) > fabsf(z) ? 1 : 2;
+  float major = axis == 0 ? x : axis == 1 ? y : z, sign = major < 0 ? -1 : 1;
+  float s = axis == 0 ? -sign * z : axis == 1 ? x : sign * x, t = axis == 1 ? sign * z : -y;
+  float edge = 0.5f / image.size[0], scale = image.sampler.normalizedCoords ? 1 : image.size[0];
+  auto on_face = [&](float at) { return fminf(fmaxf((at / fabsf(major) + 1) / 2, edge), 1 - edge) * scale; };
+  return wavelift::sample<T, 2>(texture, {on_face(s), on_face(t)}, 6 * layer + 2 * axis + (major < 0));
+}
+template <class T> __device__ inline T wavelift_texCubemap(waveliftTextureObject_t texture, float x, float y, float z) {
+  return wavelift_texCubemapLayered<T>(texture, x, y, z, 0);
+}
+
+template <class T> __device__ inline T wavelift_tex1DLod(waveliftTextureObject_t texture, float x, float level) {
+  return wavelift::sample_level<T, 1>(texture, {x}, level);
+}
+template <class T> __device__ inline T wavelift_tex2DLod(waveliftTextureObject_t texture, float x, float y, float level) {
+  return wavelift::sample_level<T, 2>(texture, {x, y}, level);
+}
+template <class T>
+__device__ inline T wavelift_tex3DLod(waveliftTextureObject_t texture, float x, float y, float z, float level) {
+  return wavelift::sample_level<T, 3>(texture, {x, y, z}, level);
 }
 
 template <class T>
@@ -215,6 +282,11 @@ WAVELIFT_STORING(wavelift_tex2D)
 WAVELIFT_STORING(wavelift_tex3D)
 WAVELIFT_STORING(wavelift_tex1DLayered)
 WAVELIFT_STORING(wavelift_tex2DLayered)
+WAVELIFT_STORING(wavelift_texCubemap)
+WAVELIFT_STORING(wavelift_texCubemapLayered)
+WAVELIFT_STORING(wavelift_tex1DLod)
+WAVELIFT_STORING(wavelift_tex2DLod)
+WAVELIFT_STORING(wavelift_tex3DLod)
 WAVELIFT_STORING(wavelift_surf1Dread)
 WAVELIFT_STORING(wavelift_surf2Dread)
 WAVELIFT_STORING(wavelift_surf3Dread)

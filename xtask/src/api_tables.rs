@@ -85,7 +85,9 @@ pub fn run(args: &Args) -> Result<()> {
     for row in rows_of("adapted.tsv")? {
         let exists = match row.get(3).filter(|header| *header != "-") {
             Some(header) => words(&read(&Path::new(SUPPORT).join(header))?).contains(&row[2]),
-            None => row[2] == "-" || hip.names.contains(&row[2]),
+            None => {
+                ["-", "__HIPCC_RTC__"].contains(&row[2].as_str()) || hip.names.contains(&row[2])
+            }
         };
         ensure!(
             exists,
@@ -94,6 +96,7 @@ pub fn run(args: &Args) -> Result<()> {
             row[2]
         );
     }
+    check_coverage(&proposals, &owners, &hip)?;
     let path = Path::new(TABLES).join("names.tsv");
     if args.check {
         ensure!(
@@ -104,6 +107,33 @@ pub fn run(args: &Args) -> Result<()> {
         return Ok(());
     }
     fs::write(&path, table).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Each name that hipify-perl changes has a row, or is defined by a support header.
+fn check_coverage(
+    proposals: &BTreeMap<String, String>,
+    derived: &BTreeMap<&str, &Library>,
+    hip: &Hip,
+) -> Result<()> {
+    // These are Caffe2's names, not CUDA's.
+    const FOREIGN: [&str; 4] = [
+        "CUDAContext",
+        "REGISTER_CUDA_OPERATOR",
+        "REGISTER_CUDA_OPERATOR_CREATOR",
+        "cuda_stream",
+    ];
+    let written = [rows_of("adapted.tsv")?, rows_of("cutensor.tsv")?].concat();
+    let missing: Vec<_> = (proposals.iter())
+        .filter(|(cuda, proposal)| cuda != proposal && !FOREIGN.contains(&cuda.as_str()))
+        .map(|(cuda, _)| cuda)
+        .filter(|cuda| !derived.contains_key(cuda.as_str()) && !hip.support.contains_key(*cuda))
+        .filter(|cuda| written.iter().all(|row| row[1] != **cuda))
+        .collect();
+    ensure!(
+        missing.is_empty(),
+        "hipify-perl maps names that the tables lack: {missing:?}"
+    );
+    Ok(())
 }
 
 struct Hip {
@@ -193,11 +223,13 @@ fn preprocess_rocm(compiler: &[String]) -> Result<String> {
         "hip/hip_fp16.h",
         "hip/hip_bf16.h",
         "hip/hip_fp8.h",
+        "hip/hiprtc.h",
         "hipblas/hipblas.h",
     ];
     let mut includes = Vec::from(behind_support_headers.map(str::to_owned));
     let headers = rows_of("headers.tsv")?
         .into_iter()
+        .filter(|row| row[0] != "cutensor")
         .map(|mut row| row.swap_remove(2));
     includes.extend(
         headers.filter(|hip| hip != "-" && !hip.starts_with("wavelift/") && !hip.ends_with('*')),

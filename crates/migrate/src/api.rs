@@ -12,6 +12,8 @@ use serde::Serialize;
 const DERIVED: &str = include_str!("../tables/names.tsv");
 /// Names for which HIP's look-alike is missing or means something else. These rows win.
 const ADAPTED: &str = include_str!("../tables/adapted.tsv");
+/// hipTensor is in no distribution, so its names cannot be derived or compiled with the rest.
+const TENSOR: &str = include_str!("../tables/cutensor.tsv");
 const HEADERS: &str = include_str!("../tables/headers.tsv");
 
 pub struct Name {
@@ -63,7 +65,7 @@ pub fn rows<const N: usize>(
 }
 
 static NAMES: LazyLock<HashMap<&str, Name>> = LazyLock::new(|| {
-    let names = rows(DERIVED).chain(rows(ADAPTED));
+    let names = rows(DERIVED).chain(rows(TENSOR)).chain(rows(ADAPTED));
     names
         .filter_map(|[library, cuda, hip, support, note]| {
             Some((
@@ -99,6 +101,10 @@ pub fn name(text: &str) -> Option<&'static Name> {
 
 pub fn names() -> impl Iterator<Item = &'static Name> {
     NAMES.values()
+}
+
+pub fn headers() -> impl Iterator<Item = &'static Header> {
+    HEADER_ROWS.iter()
 }
 
 /// The first row that matches the whole of an include's `path`.

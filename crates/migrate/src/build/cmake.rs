@@ -26,6 +26,13 @@ const TWINS: [&str; 13] = [
     "LINK_LANGUAGE:CUDA",
 ];
 
+const COMPILERS: [&str; 4] = [
+    "${CMAKE_CUDA_COMPILER}",
+    "${CUDA_NVCC_EXECUTABLE}",
+    "${CUDAToolkit_NVCC_EXECUTABLE}",
+    "nvcc",
+];
+
 struct Command {
     name: String,
     bytes: Range<usize>,
@@ -97,6 +104,17 @@ pub(super) fn rewrite(script: &mut Script, support: &Path) -> bool {
             rename_twins(script, bytes.clone());
             script.flag_probes(bytes.clone());
         }
+        for (index, pair) in words.windows(2).enumerate() {
+            let runs_compiler = pair[0] == "COMMAND" && COMPILERS.contains(&pair[1].as_str());
+            if runs_compiler && command.name.starts_with("add_custom_") {
+                let (bytes, is_quoted) = &command.arguments[index + 1];
+                let quote = usize::from(*is_quoted);
+                script.edits.replace(
+                    bytes.start - quote..bytes.end + quote,
+                    "${WAVELIFT_HIP_COMMAND}",
+                );
+            }
+        }
         options(script, &command, &words);
         if matches!(
             command.name.as_str(),
@@ -124,6 +142,7 @@ fn options(script: &mut Script, command: &Command, words: &[String]) {
     let context = |separator| nvcc::Context {
         is_for_compiler,
         targets: "",
+        code_object: "--cuda-device-only",
         separator,
     };
     // An option and its value may be two unquoted arguments.

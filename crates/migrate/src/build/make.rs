@@ -1,5 +1,6 @@
 //! Makefiles: the compiler's name, its options and the toolkit's paths.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::{Script, nvcc};
@@ -10,15 +11,25 @@ const TARGETS: &str = "$(addprefix --offload-arch=,$(HIP_ARCHS))";
 pub(super) fn rewrite(script: &mut Script) {
     let lines = logical_lines(&script.text);
     let lowercase = script.text.to_ascii_lowercase();
-    if !["nvcc", "cuda", "-gencode", "sm_", "-xcompiler"]
+    if !["nvcc", "cuda", "-gencode", "sm_", "-xcompiler", "-x cu"]
         .iter()
         .any(|sign| lowercase.contains(sign))
     {
         return;
     }
     let mut compilers = vec!["nvcc".to_owned()];
+    let has_cpp_standard = lowercase.contains("std=c++") && !lowercase.contains("-x cu");
+    let mut makes_from_c = false;
     for line in lines.iter().cloned() {
         let text = &lowercase[line.clone()];
+        let is_recipe = text.starts_with('\t');
+        if !is_recipe && !text.trim().is_empty() {
+            let first = text
+                .split_once(':')
+                .and_then(|(_, needs)| needs.split_whitespace().next());
+            makes_from_c =
+                first.is_some_and(|first| first.ends_with(".c")) || text.starts_with(".c.o");
+        }
         let variable = text
             .split_once('=')
             .map(|(name, _)| name.trim_end_matches([':', '+', '?']).trim());
@@ -27,11 +38,15 @@ pub(super) fn rewrite(script: &mut Script) {
         if names_compiler {
             compilers.extend(variable.map(|name| format!("$({name})")));
         }
+        if is_recipe && names_compiler && has_cpp_standard {
+            keep_c_as_c(script, line.clone(), makes_from_c);
+        }
         let holds_options = variable
             .is_some_and(|name| ["flag", "opt", "cu"].iter().any(|part| name.contains(part)));
         let context = nvcc::Context {
             is_for_compiler: names_compiler || holds_options,
             targets: TARGETS,
+            code_object: "--genco",
             separator: " ",
         };
         toolkit_paths(script, line.clone());
@@ -53,6 +68,52 @@ pub(super) fn rewrite(script: &mut Script) {
             },
         );
     }
+}
+
+/// nvcc ignores a C++ standard for a C file, and clang refuses it unless a later option names C's.
+fn keep_c_as_c(script: &mut Script, recipe: Range<usize>, makes_from_c: bool) {
+    const STANDARD: &str = " -std=gnu17";
+    let text = script.text[recipe.clone()].trim_end();
+    let mut words = text.split_whitespace();
+    let is_cpp = |word: &str| {
+        word.starts_with("-x")
+            || [".cu", ".cpp", ".cc", ".cxx"]
+                .iter()
+                .any(|end| word.ends_with(end))
+    };
+    let is_c = |word: &str| word.ends_with(".c") || (makes_from_c && matches!(word, "$<" | "$^"));
+    let is_one_command = !text.contains([';', '|', '&']) && !text.ends_with(STANDARD);
+    if is_one_command && words.clone().any(is_c) && !words.any(is_cpp) {
+        script.edits.insert(recipe.start + text.len(), STANDARD);
+    }
+}
+
+/// `text` with the values of its plain variables in place of `$(NAME)`. Others stay as they are.
+pub(super) fn expand(text: &str) -> String {
+    const LONGEST_VALUE: usize = 4096;
+    let mut values: HashMap<&str, String> = HashMap::new();
+    let substitute = |line: &str, values: &HashMap<&str, String>| {
+        let mut pieces = line.split('$');
+        let mut expanded = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let reference = piece
+                .strip_prefix(['(', '{'])
+                .and_then(|rest| rest.split_once([')', '}']));
+            match reference.and_then(|(name, rest)| Some((values.get(name)?, rest))) {
+                Some((value, rest)) => expanded.extend([value, rest]),
+                None => expanded.extend(["$", piece]),
+            }
+        }
+        expanded
+    };
+    let lines = logical_lines(text).into_iter().map(|line| &text[line]);
+    for (name, value) in lines.clone().filter_map(|line| line.split_once('=')) {
+        let value = substitute(value.trim(), &values);
+        if !name.ends_with('+') && value.len() <= LONGEST_VALUE {
+            values.insert(name.trim_end_matches([':', '?']).trim(), value);
+        }
+    }
+    lines.map(|line| substitute(line, &values) + "\n").collect()
 }
 
 /// Lines joined by their backslashes, without comments.

@@ -13,6 +13,7 @@ use crate::codes;
 use crate::edit::Edits;
 
 pub use cmake::{MODULE as CMAKE_MODULE, spans as cmake_commands};
+pub use nvcc::compiler_options;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum System {
@@ -66,6 +67,10 @@ pub fn migrate(file: &BuildFile, shown: &str, support: &Path) -> Migrated {
 /// The paths in `file` that leave its folder, such as the `../common` of `-I../common`.
 pub fn paths_outside(file: &BuildFile) -> Vec<String> {
     let text = String::from_utf8_lossy(&file.bytes);
+    let text = match file.system {
+        System::Make => make::expand(&text),
+        System::CMake => text.into_owned(),
+    };
     let code = text
         .lines()
         .map(|line| line.split('#').next().unwrap_or_default());
@@ -132,8 +137,15 @@ impl<'a> Script<'a> {
             .collect()
     }
 
-    /// Flags commands that ask NVIDIA's tools about the machine.
+    /// Flags commands that ask NVIDIA's tools about the machine, and NVIDIA's other compilers.
     fn flag_probes(&mut self, within: Range<usize>) {
+        for compiler in ["nvc++", "nvfortran"] {
+            if let Some(at) = self.occurrences(within.clone(), compiler).first() {
+                let cause = format!("the build uses {compiler}, of NVIDIA's HPC SDK");
+                let remedy = "build with ROCm's hipcc or amdflang; `hipcc --hipstdpar` offloads parallel algorithms";
+                self.report(at.start, cause, remedy);
+            }
+        }
         for probe in ["nvidia-smi", "__nvcc_device_query", "--list-gpu-arch"] {
             if let Some(at) = self.occurrences(within.clone(), probe).first() {
                 let cause =

@@ -24,8 +24,26 @@ pub struct Context {
     pub is_for_compiler: bool,
     /// What stands for a choice of GPU targets.
     pub targets: &'static str,
+    /// What asks for device code alone, as a file to load.
+    pub code_object: &'static str,
     /// What goes between two options.
     pub separator: &'static str,
+}
+
+/// For NVRTC: each option's spelling, the value that it must have if any, and clang's words for it.
+pub fn compiler_options() -> impl Iterator<Item = (&'static str, Option<&'static str>, &'static str)>
+{
+    rows(OPTIONS).flat_map(|[spellings, value, replacement]| {
+        let replacement = match replacement.unwrap_or_default() {
+            "{targets}" => "",
+            words => words.trim_end_matches(" -c"),
+        };
+        let applies = !replacement.starts_with(['!', '{']) && !replacement.starts_with("-l");
+        let spellings = spellings.unwrap_or_default().split(' ');
+        spellings
+            .filter(move |_| applies)
+            .map(move |spelling| (spelling, value.filter(|&value| value != "*"), replacement))
+    })
 }
 
 pub fn rewrite(script: &mut Script, within: Range<usize>, context: &Context) {
@@ -68,6 +86,7 @@ pub fn rewrite(script: &mut Script, within: Range<usize>, context: &Context) {
         let text = match replacement.split_once("{}") {
             Some((before, after)) => [before.as_bytes(), &value, after.as_bytes()].concat(),
             None if replacement == "{words}" => words(&value, context.separator),
+            None if replacement == "{code}" => Vec::from(context.code_object),
             None if replacement == "{targets}" => {
                 let is_repeat = std::mem::replace(&mut has_targets, true);
                 Vec::from(if is_repeat { "" } else { context.targets })

@@ -11,13 +11,20 @@ use crate::syntax::{Kind, Source};
 pub(super) fn rewrite(file: &mut Rewriter, device_code: &DeviceCode) {
     let source = file.source;
     let mut loop_ends = HashSet::new();
+    let mut type_parameters = HashSet::new();
     for (token, name) in file.names() {
         match name {
+            "typename" | "class" if matches!(source.before(token, 1), "<" | ",") => {
+                type_parameters.insert(source.text(token + 1));
+            }
             "register" if !file.has_extension("c") => drop_register(file, token),
             "__launch_bounds__" => launch_bounds(file, token),
             "do" => loop_ends.extend(source.closing(token + 1).map(|close| close + 1)),
             "while" if device_code.contains(token) => {
                 spin_wait(file, token, loop_ends.contains(&token))
+            }
+            _ if source.text(token + 1) == "<" && source.before(token, 1) == "::" => {
+                dependent_template(file, token, &type_parameters)
             }
             _ => {}
         }
@@ -37,6 +44,51 @@ pub(super) fn rewrite(file: &mut Rewriter, device_code: &DeviceCode) {
             }
         }
     }
+}
+
+/// nvcc takes the call `Class<T>::function<N>(...)`, where C++ wants `template` before `function`.
+fn dependent_template(file: &mut Rewriter, name: usize, type_parameters: &HashSet<&str>) {
+    let source = file.source;
+    let Some(close) = name
+        .checked_sub(2)
+        .filter(|&close| source.text(close) == ">")
+    else {
+        return;
+    };
+    let (Some(open), Some(end)) = (
+        matching_angle(source, (0..=close).rev()),
+        matching_angle(source, name + 1..source.tokens.len()),
+    ) else {
+        return;
+    };
+    let mut start = open.saturating_sub(1);
+    while start >= 2 && source.before(start, 1) == "::" {
+        start -= 2;
+    }
+    // After a type, this would be the function's definition.
+    let lead = source.before(start, 1);
+    let follows_type = matches!(lead, ">" | "*" | "&")
+        || (start > 0 && source.is(start - 1, Kind::Name) && !matches!(lead, "return" | "else"));
+    let is_dependent = (open..close).any(|token| type_parameters.contains(source.text(token)));
+    if is_dependent && !follows_type && source.text(end + 1) == "(" {
+        file.edits.insert(source.span(name).start, "template ");
+    }
+}
+
+/// The partner of the angle bracket that `tokens` start with, within one expression.
+pub(super) fn matching_angle(
+    source: &Source,
+    tokens: impl Iterator<Item = usize>,
+) -> Option<usize> {
+    const LONGEST_LIST: usize = 128;
+    let mut depth = 0;
+    let mut inside = tokens
+        .take(LONGEST_LIST)
+        .take_while(|&token| !matches!(source.text(token), ";" | "{" | "}" | "?" | "&&" | "||"));
+    inside.find(|&token| {
+        depth += i32::from(source.text(token) == "<") - i32::from(source.text(token) == ">");
+        depth == 0
+    })
 }
 
 /// C++17 removed the keyword, and nvcc still takes it.

@@ -3,9 +3,11 @@
 mod guards;
 mod includes;
 mod language;
+mod libraries;
 mod names;
 mod overloads;
 mod ptx;
+mod rtc;
 mod rules;
 mod support;
 mod vectors;
@@ -49,6 +51,7 @@ pub fn port(input: &Input) -> Ported {
     let sources: Vec<_> = input.entries.iter().map(Entry::source).collect();
     let index = Index::new(&sources);
     let vectors = vectors::VectorTypes::new(sources.iter().flatten().copied());
+    let usage = libraries::Usage::new(sources.iter().flatten().copied());
     let mut files = parallel::map(sources.len(), |number| {
         let entry = &input.entries[number];
         if let Content::Build(file) = &entry.content
@@ -75,6 +78,7 @@ pub fn port(input: &Input) -> Ported {
         guards::check(&mut file);
         let matches = rules::claim(&mut file, &input.rules);
         names::rewrite(&mut file, &index.cuda_uses(number, source));
+        libraries::rewrite(&mut file, &usage);
         let device_code = DeviceCode::of(source);
         language::rewrite(&mut file, &device_code);
         vectors::complete_initializers(&mut file, &vectors);

@@ -15,15 +15,6 @@ pub(super) fn rewrite(file: &mut Rewriter, uses: &[(usize, &'static Name)]) {
             rename(file, token, name);
         }
     }
-    // rocThrust keeps Thrust's names, but for that of its GPU back end.
-    for (token, name) in file.names() {
-        if name == "cuda"
-            && source.before(token, 1) == "::"
-            && matches!(source.before(token, 2), "thrust" | "system")
-        {
-            file.replace(token, "hip");
-        }
-    }
     for definition in source.macros() {
         for token in definition.body.clone() {
             let text = source.text(token);
@@ -61,7 +52,10 @@ fn rename(file: &mut Rewriter, token: usize, name: &Name) {
         return;
     };
     file.replace(token, hip);
-    file.support.extend(name.support);
+    // These keep their names and come with their library's header, of which a project may have its own.
+    if !matches!(name.library, "nvml" | "nvtx") {
+        file.support.extend(name.support);
+    }
     if let Some(caution) = name.caution() {
         let cause = format!("{} became {hip}, which differs", name.cuda);
         file.report(token, codes::CHANGED_MEANING.finding(cause, caution));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use super::rtc;
 use crate::tree::{Entry, SUPPORT_FOLDER};
 
 /// Brings what nvcc declares by itself.
@@ -22,22 +23,30 @@ const HEADERS: &[(&str, &str)] = embed![
     "cooperative_groups.h",
     "cub.h",
     "driver.h",
+    "driver_texture.h",
     "fp8.h",
     "half.h",
     "hip.cmake",
     "intrinsics.h",
+    "libcudacxx.h",
+    "nvml.h",
+    "nvtx.h",
     "packed.h",
     "prelude.h",
     "ptx.h",
     "ptx_values.h",
+    "rounding.h",
+    "rtc.h",
     "runtime.h",
     "texture.h",
+    "texture_reference.h",
     "warp.h",
     "wmma.h"
 ];
 
 pub fn named(name: &str) -> Option<&'static str> {
-    HEADERS.iter().map(|&(own, _)| own).find(|&own| own == name)
+    let mut names = HEADERS.iter().map(|&(own, _)| own).chain([rtc::TABLES]);
+    names.find(|&own| own == name)
 }
 
 /// The header to include to get `header`: the prelude, if that brings it.
@@ -64,7 +73,9 @@ fn with_includes(
     let mut pending: Vec<_> = wanted.into_iter().collect();
     let mut found = BTreeMap::new();
     while let Some(name) = pending.pop() {
-        if let Some(&(_, text)) = HEADERS.iter().find(|&&(own, _)| own == name)
+        if name == rtc::TABLES {
+            found.insert(name, rtc_tables());
+        } else if let Some(&(_, text)) = HEADERS.iter().find(|&&(own, _)| own == name)
             && found.insert(name, text).is_none()
         {
             let includes = text
@@ -74,6 +85,36 @@ fn with_includes(
         }
     }
     found
+}
+
+fn rtc_tables() -> &'static str {
+    static TEXT: LazyLock<String> = LazyLock::new(|| {
+        let for_device = [
+            "prelude.h",
+            "cooperative_groups.h",
+            "half.h",
+            "packed.h",
+            "ptx.h",
+        ];
+        rtc::tables(&Vec::from_iter(with_includes(for_device)))
+    });
+    &TEXT
+}
+
+/// Whether cub.h has its own template or function `name`, where the token `next` follows it.
+pub fn replaces_in_cub(name: &str, next: &str) -> bool {
+    static NAMES: LazyLock<Vec<(&str, bool)>> = LazyLock::new(|| {
+        let declared = |line: &'static str| match line.split_once("__device__ inline ") {
+            Some((_, rest)) => Some((rest.split([' ', '(']).nth(1)?, true)),
+            None => Some((line.split_once("using ")?.1.split_once(" = ")?.0, false)),
+        };
+        let lines = with_includes(["cub.h"])["cub.h"].lines();
+        lines.filter_map(declared).collect()
+    });
+    let fits = |is_function| next == "<" || (is_function && next == "(");
+    NAMES
+        .iter()
+        .any(|&(own, is_function)| own == name && fits(is_function))
 }
 
 /// Whether `entry` was put in the input by an earlier migration.

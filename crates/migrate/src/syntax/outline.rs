@@ -165,6 +165,23 @@ fn text_of(text: &[u8], node: Node) -> String {
     String::from_utf8_lossy(&text[node.byte_range()]).into_owned()
 }
 
+/// `CHECK cudaMemset(p, 0, n);` parses as a variable of type `CHECK`, a macro that needs no semicolon.
+fn is_call_after_macro(text: &[u8], path: &Path) -> bool {
+    let [.., (declaration, _), (declarator, _), (name, _)] = *path else {
+        return false;
+    };
+    let value = declarator.child_by_field_name("value");
+    let is_macro = |kind: Node| {
+        let spelling = &text[kind.byte_range()];
+        kind.end_position().row < name.start_position().row
+            || (spelling.len() > 1 && !spelling.iter().any(u8::is_ascii_lowercase))
+    };
+    value.is_some_and(|value| value.kind() == "argument_list")
+        && declaration
+            .child_by_field_name("type")
+            .is_some_and(is_macro)
+}
+
 /// Where the name at the end of `path` is declared, if this is its declaration.
 fn declared_place(text: &[u8], path: &Path) -> Option<Place> {
     let [ref outer @ .., (parent, _), (name, field)] = *path else {
@@ -178,7 +195,7 @@ fn declared_place(text: &[u8], path: &Path) -> Option<Place> {
         (_, Some("name")) if parent.child_by_field_name("body").is_some() => outer,
         _ => return None,
     };
-    let is_function = parent.kind() == "function_declarator";
+    let is_function = parent.kind() == "function_declarator" || is_call_after_macro(text, path);
     let local = |scope: &Node| Some(Place::Local(name.start_byte()..scope.end_byte()));
     let in_function = ancestors
         .iter()

@@ -126,8 +126,8 @@ impl Reader<'_> {
             .any(|excluded| path.starts_with(excluded))
     }
 
-    /// Takes in what the build files at the top of `folder` use outside it: a source or a build
-    /// file is added, and a folder is searched for headers.
+    /// Takes in what the build files at the top of `folder` use outside it: a file is
+    /// added, as are the sources that a pattern matches, and a folder is searched for headers.
     fn follow_builds(&mut self, folder: &Path, sources: &mut Vec<PathBuf>) -> Result<(), Error> {
         let mut paths = Vec::new();
         for entry in self
@@ -141,12 +141,13 @@ impl Reader<'_> {
         }
         for path in paths
             .iter()
-            .filter_map(|path| locate(&folder.join(path)).ok())
+            .flat_map(|path| matches_of(&folder.join(path)))
+            .filter_map(|path| locate(&path).ok())
         {
             if path.is_dir() {
                 self.include_dirs
                     .extend((!self.include_dirs.contains(&path)).then_some(path));
-            } else if has_source_name(&path) || System::of(&path).is_some() {
+            } else if path.is_file() {
                 self.walk(&path, sources)?;
             }
         }
@@ -383,4 +384,22 @@ fn read_source(path: &Path) -> std::io::Result<Result<Source, Finding>> {
         );
     }
     Ok(Ok(Source::new(bytes)))
+}
+
+/// `path`, or the sources beside it that fit its name if that has make's `%` or a `*`.
+fn matches_of(path: &Path) -> Vec<PathBuf> {
+    let name = path.file_name().and_then(OsStr::to_str).unwrap_or_default();
+    let Some((start, end)) = name.split_once(['%', '*']) else {
+        return vec![path.to_owned()];
+    };
+    let fits = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with(start) && name.ends_with(end) && has_source_name(path)
+    };
+    let beside = fs::read_dir(path.with_file_name("")).into_iter().flatten();
+    beside
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(fits)
+        .collect()
 }

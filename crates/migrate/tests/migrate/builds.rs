@@ -87,6 +87,48 @@ fn what_a_makefile_uses_from_a_sibling_folder_comes_along() {
 }
 
 #[test]
+fn sibling_files_named_through_variables_and_patterns_come_along() {
+    let makefile = "UP := ..\nSHARED = $(UP)/shared\n%.o: ${SHARED}/%.cpp\n\tnvcc -c $<\nrun:\n\t./a $(UP)/data/in.ppm\n";
+    let files = [
+        "app/a.cu",
+        "shared/util.cpp",
+        "data/in.ppm",
+        "shared/notes.txt",
+        "data/other.ppm",
+    ];
+    let project = Project::new(
+        &[
+            &files.map(|name| (name, ""))[..],
+            &[("app/Makefile", makefile)],
+        ]
+        .concat(),
+    );
+    migrate(
+        &[project.input().join("app")],
+        &project.output(),
+        &Options::default(),
+    )
+    .unwrap();
+    assert_eq!(
+        files.map(|name| project.output().join(name).exists()),
+        [true, true, true, false, false]
+    );
+}
+
+#[test]
+fn c_files_get_a_c_standard_unless_built_as_cuda() {
+    check_edits(&[
+        ("a.h", ""),
+        ("lib/makefile", "CFLAGS = -std=c++17 «--x cu|-x hip»\n"),
+        (
+            "Makefile",
+            "CC = «nvcc|hipcc»\nFLAGS = -std=c++17\n%.o: %.c a.h\n\t$(CC) $(FLAGS) -c $<«| -std=gnu17»\n\
+             %.o: %.cu\n\t$(CC) $(FLAGS) -c $<\nb.o:\n\t$(CC) $(FLAGS) b.c \\\n -c«| -std=gnu17»\n\tgcc -c b.c\n",
+        ),
+    ]);
+}
+
+#[test]
 fn cmake_changes_language_and_options_only() {
     check_edits(&[
         ("a.h", ""),
@@ -99,6 +141,7 @@ set(CMAKE_CUDA_ARCHITECTURES 70)
 set(«CMAKE_CUDA_FLAGS|CMAKE_HIP_FLAGS» "${«CMAKE_CUDA_FLAGS|CMAKE_HIP_FLAGS»}« -arch=sm_70|» «-lineinfo|-gline-tables-only»")
 target_compile_options(a PRIVATE $<$<«COMPILE_LANGUAGE:CUDA|COMPILE_LANGUAGE:HIP»>:«-Xcompiler=-Wall,-g|-Wall;-g»>)
 target_compile_features(a PRIVATE «cuda_std_17|hip_std_17»)
+add_custom_command(OUTPUT k COMMAND «${CMAKE_CUDA_COMPILER}|${WAVELIFT_HIP_COMMAND}» «-fatbin|--cuda-device-only» k.cu)
 message(STATUS "CMAKE_CUDA_FLAGS -lineinfo")
 "#,
         ),

@@ -39,7 +39,6 @@ fn every_replacement_exists() {
         "libhipsolver-dev",
         "libmiopen-dev",
         "librccl-dev",
-        "libroctx-dev",
     ];
     let libraries = unpack(&packages.map(Package::new)).unwrap();
     let mut source = String::new();
@@ -49,7 +48,8 @@ fn every_replacement_exists() {
     {
         let mapping = explain(header).unwrap();
         // ROCm's headers for fp4 and fp6 cannot be included together.
-        let is_apart = matches!(mapping.library, "cub" | "thrust") || header == "cuda_fp6.h";
+        let is_apart =
+            matches!(mapping.library, "cub" | "thrust" | "cutensor") || header == "cuda_fp6.h";
         if mapping.hip.is_some() && !is_apart {
             writeln!(source, "#include <{}>", header.replace('*', "any.h")).unwrap();
         }
@@ -63,7 +63,10 @@ fn every_replacement_exists() {
         let is_fp6 = ["fp6", "E2M3", "E3M2"]
             .iter()
             .any(|sign| cuda.starts_with("__") && cuda.contains(sign));
-        if explain(cuda).unwrap().hip.is_some_and(|hip| hip != "int") && !is_fp6 {
+        if cuda != "__CUDACC_RTC__"
+            && explain(cuda).unwrap().hip.is_some_and(|hip| hip != "int")
+            && !is_fp6
+        {
             count += 1;
             writeln!(
                 source,
@@ -84,8 +87,9 @@ fn every_replacement_exists() {
 
 #[test]
 fn support_headers_compile_cleanly_as_hip_cpp_and_c() {
-    let host = "#include <cuda.h>\n#include <cuda_runtime.h>\nint main(void) { struct cudaDeviceProp p; return cudaGetDeviceProperties(&p, 0); }";
-    let device = "#include <cuda.h>\n#include <mma.h>\n#include <cooperative_groups.h>\n#include <cuda_fp8.h>\n\
+    let host = "#include <cuda.h>\n#include <cuda_runtime.h>\n#include <nvml.h>\n#include <nvrtc.h>\n#include <nvToolsExt.h>\n\
+                int copy(void) { return cuMemcpy2D(0); }\nint main(void) { struct cudaDeviceProp p; return cudaGetDeviceProperties(&p, 0); }";
+    let device = "#include <cuda.h>\n#include <mma.h>\n#include <cooperative_groups.h>\n#include <cuda_fp8.h>\n#include <cuda/barrier>\ntexture<float> reference;\n\
                   __global__ void k(cudaTextureObject_t t, unsigned *p) { *p = __vadd4(*p, tex2D<int>(t, 0, 0)); asm(\"trap;\"); }";
     let project = Project::new(&[
         ("host.c", host),
@@ -119,7 +123,10 @@ fn cub_warp_primitives_span_32_lanes_on_a_64_lane_target() {
     let source = "#include <cub/cub.cuh>
         static_assert(std::is_same<cub::WarpReduce<int>, hipcub::WarpReduce<int, 32>>::value);
         static_assert(std::is_same<cub::WarpScan<int>, hipcub::WarpScan<int, 32>>::value);
-        static_assert(std::is_same<cub::BlockScan<int, 64>, hipcub::BlockScan<int, 64>>::value);";
+        static_assert(std::is_same<cub::BlockScan<int, 64>, hipcub::BlockScan<int, 64>>::value);
+        using namespace cub;
+        static_assert(sizeof(BlockLoad<int, 96, 4, BLOCK_LOAD_WARP_TRANSPOSE>::TempStorage) >= CUB_MAX(1, 1536));
+        static_assert(sizeof(BlockStore<int, 32, 4, BLOCK_STORE_WARP_TRANSPOSE>::TempStorage) >= 512);";
     let project = Project::new(&[("a.cu", source)]);
     project.migrate();
     compile(

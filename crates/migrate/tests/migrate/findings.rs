@@ -26,8 +26,8 @@ fn check(source: &str) {
 fn unsupported_code_is_marked_in_place() {
     let report = check_edits(&[(
         "a.cpp",
-        "#include «|/* wavelift: nvml.h has no counterpart in ROCm */ »<nvml.h>\n\
-         int a = 1 /«| /* wavelift: __fadd_rz has no counterpart in HIP */ »__fadd_rz(x, y);",
+        "#include «|/* wavelift: npp.h has no counterpart in ROCm */ »<npp.h>\n\
+         int a = 1 /«| /* wavelift: __prof_trigger has no counterpart in HIP */ »__prof_trigger(x, y);",
     )]);
     assert!(report.has_errors());
 }
@@ -37,14 +37,15 @@ fn severity_follows_whether_the_code_is_built() {
     check(
         "#ifndef GUARD
          #define GUARD
-         #include <cuda/barrier> // error unsupported-header
-         auto a = cudaBindTexture; // error unsupported-api
+         #include <cuda/pipeline> // error unsupported-header
+         texture<float> several[2]; // error unsupported-api
+         auto a = cudaGetExportTable; // error unsupported-api
          #if CUDART_VERSION < 11000 && defined(ANYTHING)
-         auto b = cudaBindTexture;
+         auto b = cudaGetExportTable;
          #elif defined(NOWHERE_DEFINED)
-         auto c = cudaBindTexture; // warning unsupported-api
+         auto c = cudaGetExportTable; // warning unsupported-api
          #else
-         auto d = cudaBindTexture; // error unsupported-api
+         auto d = cudaGetExportTable; // error unsupported-api
          #endif
          #endif",
     );
@@ -107,9 +108,9 @@ fn ptx_is_translated_whole_or_not_at_all() {
         r#"__device__ void f() {
            asm("add.u32 %0, %0, 1; wgmma.fence.sync.aligned;" : "+r"(a)); // error unsupported-ptx
            asm("addc.u32 %0, %0, 1;" : "+r"(a)); // error unsupported-ptx
-           asm("add.rz.f32 %0, %0, %0;" : "+f"(x)); // error unsupported-ptx
+           asm("cvt.rz.f16.f32 %0, %0;" : "+f"(x)); // error unsupported-ptx
            asm("bar.sync 1, 64;"); // error unsupported-ptx
-           asm("mov.u64 %0, %%globaltimer;" : "=l"(t)); // error unsupported-ptx
+           asm("mov.u64 %0, %%gridid;" : "=l"(t)); // error unsupported-ptx
            asm("ld.global.u32 " OPERANDS : "=r"(a)); // error unsupported-ptx
          }"#,
     );
@@ -123,6 +124,8 @@ fn meanings_that_may_change_are_reported() {
          template <class T> T operator*(const T &a, T b); // warning vector-operator
          template <class T> Box<T> operator*(Box<T> a, T b);
          auto load = cuModuleLoad; // warning changed-meaning
+         auto least = atomicMin_system(p, 1); // warning changed-meaning
+         void f() { cub::LoadDirectWarpStriped(i, p, items); } // warning changed-meaning
          #define API(name) cuda##name // warning pasted-name
          #ifdef __HIPCC__
          #define WARP_SIZE 64 // warning existing-hip
@@ -142,6 +145,7 @@ fn names_and_headers_are_explained() {
         "cuStreamCreate (driver) becomes hipStreamCreateWithFlags."
     );
     assert!(text("cuCtxEnablePeerAccess").contains("hipCtxEnablePeerAccess does nothing"));
-    assert!(text("nvml.h").contains("has no counterpart"));
+    assert!(text("cutensorContract").ends_with("becomes hiptensorContract."));
+    assert!(text("npp.h").contains("has no counterpart"));
     assert_eq!(explain("cudaMallocZeroed"), None);
 }

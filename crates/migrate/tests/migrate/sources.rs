@@ -190,3 +190,48 @@ fn any_cut_of_a_real_source_is_migrated_without_a_panic() {
     }
     assert!(project.migrate().changed.len() > whole.len() / 37);
 }
+
+#[test]
+fn a_call_after_a_macro_without_a_semicolon_is_no_declaration() {
+    check(
+        "void f() {
+           «cudaFree|hipFree»(a); CHECK «cudaMemset|hipMemset»(p, 0, n);
+           checkErrors // and go on
+           «cudaMalloc|hipMalloc»(&p, sizeof(int) * n);
+           Timer cudaMemcpy(0, 1);
+         }",
+    );
+}
+
+#[test]
+fn a_member_template_of_a_dependent_class_is_marked() {
+    check(
+        "template <class T, int N> template <int M> void Cast<T, N>::run<M>(T *) {}
+         template <typename T> int f(T *p) {
+           app::Cast<T, 2>::«|template »run<4>(p);
+           Cast<int, 2>::run<4>(p);
+           if (Size<T>::value < 3 && n > (1)) return Cast<Box<T>, 2>::«|template »get<Box<T>>(p);
+         }",
+    );
+}
+
+#[test]
+fn an_opened_cub_namespace_still_gives_the_32_lane_primitives() {
+    check_edits(&[
+        ("a.h", "using namespace cub;\ntemplate <class T> struct WarpScan {};\nint WarpId();\n"),
+        (
+            "a.cpp",
+            "typedef «|cub::»WarpReduce<int> WarpReduce; int n = WarpReduce(t).Sum(«|cub::»LaneId());
+             WarpScan<int> own; BlockScan<int, 32> same; cub::BlockLoad<int, 32, 1> qualified;",
+        ),
+    ]);
+}
+
+#[test]
+fn texture_references_become_device_variables() {
+    check(
+        "«|#include \"wavelift/texture_reference.h\"\n»\
+         static «texture|__device__ waveliftTexture»<float, 2> a, b(1);«| WAVELIFT_TEXTURE_DEFAULTS(a); WAVELIFT_TEXTURE_DEFAULTS(b, 1);»
+         void f(«texture|waveliftTexture»<int> t, int texture) { g(p->texture < 1); }",
+    );
+}

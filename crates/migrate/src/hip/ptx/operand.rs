@@ -64,6 +64,7 @@ fn special_register(name: &str) -> Option<String> {
         "%lanemask_gt" => "~1u << wavelift::lane()",
         "%lanemask_ge" => "~0u << wavelift::lane()",
         "%clock" | "%clock64" => "clock64()",
+        "%globaltimer" => "wavelift::ptx::nanoseconds()",
         "WARP_SZ" => "32",
         _ => return None,
     };
