@@ -30,6 +30,9 @@ pub struct Settings {
     pub kernel_timeout_seconds: Option<f64>,
     /// Where every process of the program appends its events.
     pub events: Option<PathBuf>,
+    /// A folder in which every process leaves what its kernels did, for a profile.
+    #[serde(default)]
+    pub profile: Option<PathBuf>,
 }
 
 /// One line of the events file. Each is written when it happens, so it survives a crash.

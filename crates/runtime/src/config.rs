@@ -84,6 +84,7 @@ pub(crate) fn settings() -> &'static Result<Settings, String> {
             late_start: false,
             kernel_timeout_seconds: None,
             events: None,
+            profile: None,
         }),
     })
 }

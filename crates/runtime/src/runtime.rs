@@ -112,6 +112,7 @@ pub fn shut_down() {
     }
     Runtime::drain();
     kernel::announce_kernels();
+    kernel::flush_profile();
     report::event(&Event::Totals {
         launches: LAUNCHES.load(Relaxed),
         wave_instructions: WAVE_INSTRUCTIONS.load(Relaxed),

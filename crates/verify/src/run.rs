@@ -76,6 +76,7 @@ impl Run<'_> {
             late_start: true,
             kernel_timeout_seconds: None,
             events: None,
+            profile: None,
         };
         let emulation = Emulation::attach(command, settings, context.runtime_dir, self.logs)?;
         self.libraries.offer_to(command, self.logs)?;

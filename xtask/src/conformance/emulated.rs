@@ -50,6 +50,7 @@ pub fn run_on_threads(
         late_start: false,
         kernel_timeout_seconds: None,
         events: None,
+        profile: None,
     };
     let emulation = Emulation::attach(command, settings, runtime, folder.path())?;
     let log = folder.path().join("output");

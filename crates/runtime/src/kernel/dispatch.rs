@@ -11,7 +11,7 @@ use std::{
 use wavelift_emu::{Fault, Host, Instrument, Launch, Region, Statistics, Watch};
 use wavelift_protocol::{Event, codes};
 
-use super::{Call, explain, hostcall::Hostcalls, printf};
+use super::{Call, explain, hostcall::Hostcalls, printf, profile};
 use crate::{
     Device, Result, device_failure,
     memory::{self, Backing},
@@ -164,12 +164,16 @@ impl<'a> Dispatch<'a> {
 
     /// The one place where checks and counters attach to a launch.
     fn run_watched(&self, launch: &Launch) -> std::result::Result<Statistics, Fault> {
-        let instruments: Vec<&dyn Instrument> = Vec::new();
+        let mut instruments: Vec<&dyn Instrument> = Vec::new();
+        let profiler = profile::start(&self.call.function, launch);
+        instruments.extend(profiler.as_ref().map(|one| one as &dyn Instrument));
         let watch = Watch {
             instruments: &instruments,
             schedule_seed: None,
         };
-        self.call.function.kernel.run_watched(launch, self, watch)
+        let result = self.call.function.kernel.run_watched(launch, self, watch);
+        profile::finish(profiler);
+        result
     }
 
     fn run(&self, multiprocessors: u32) {

@@ -56,6 +56,7 @@ pub struct Function {
     pub(super) image: Arc<Image>,
     pub(super) kernel: Kernel,
     pub(super) has_run: AtomicBool,
+    pub(super) profile: OnceLock<Option<Arc<wavelift_profile::KernelRecorder>>>,
 }
 
 /// Why device code cannot be used. Whoever asked for it decides how grave that is.
@@ -233,6 +234,7 @@ impl Module {
                 image: self.image.clone(),
                 kernel: Kernel::new(target, descriptor, address),
                 has_run: AtomicBool::new(false),
+                profile: OnceLock::new(),
             }))
         });
         function.clone().ok_or(Error::InvalidImage)

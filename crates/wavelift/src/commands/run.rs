@@ -48,6 +48,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         late_start: args.late_start,
         kernel_timeout_seconds: (args.kernel_timeout > 0).then_some(args.kernel_timeout.into()),
         events: None,
+        profile: None,
     };
     let mut command = Command::new(&args.command[0]);
     command.args(&args.command[1..]);
