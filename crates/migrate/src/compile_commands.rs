@@ -97,7 +97,8 @@ impl Compilation {
             };
             if let Some(list) = value(&["--options-file", "-optf", "@"]) {
                 let path = folder.join(list);
-                let words = shlex::split(&read_text(&path)?).filter(|_| depth < MAX_NESTING);
+                let words = shlex::split(&read_text(&path)?.replace('\r', " "))
+                    .filter(|_| depth < MAX_NESTING);
                 let words = words.ok_or_else(|| Error::Invalid {
                     path,
                     cause: "it has an open quote or includes itself; have the build write it again"

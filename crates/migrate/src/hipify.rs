@@ -268,7 +268,10 @@ fn kernel_start(source: &Source, end: usize) -> Option<usize> {
         token = token
             .checked_sub(1)
             .filter(|&name| source.is(name, Kind::Name))?;
+        let is_global =
+            source.span(token.saturating_sub(2)).end < source.span(token.saturating_sub(1)).start;
         match source.before(token, 1) {
+            "::" if is_global => return Some(token - 1),
             "::" | "##" => token -= 1,
             "." | "->" => return None,
             _ => return Some(token),

@@ -28,7 +28,7 @@ use crate::tree::{Content, Entry, Input};
 
 pub use self::guards::{HIP_MACROS, ported};
 pub use self::includes::place as include_place;
-pub use self::support::{PRELUDE, closure as support_closure, named as support_header};
+pub use self::support::{PRELUDE, closure as support_closure, front_door, named as support_header};
 
 pub struct Ported {
     /// One for each entry of the input.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::FOR_HIP;
 use crate::edit::Edits;
 use crate::hip::{HIP_MACROS, ported};
-use crate::syntax::branches::{Known, Skipped};
+use crate::syntax::branches::{Known, Skipped, holds};
 use crate::syntax::{Directive, Source};
 
 /// Defined in all sources of a HIP build; the other HIP macros only where hipcc compiles.
@@ -88,6 +88,26 @@ pub fn condition_at(source: &Source, token: usize) -> Option<&Directive> {
         "if" | "elif" | "ifdef" | "ifndef"
     )
     .then_some(directive)
+}
+
+/// Whether the HIP build takes the same branch although it lacks the macros that are `missing`.
+pub fn is_indifferent(
+    source: &Source,
+    directive: &Directive,
+    missing: impl Fn(&str) -> bool,
+) -> bool {
+    // The host pass, and the device pass with any capability that a build may claim.
+    let passes = (50..=120).map(|tens| Known::Value(10 * tens));
+    passes.chain([Known::Undefined]).all(|arch| {
+        let answer = |lacks: bool| {
+            holds(source, directive, &|name| match ported(name, arch) {
+                _ if lacks && missing(name) => Known::Undefined,
+                Known::Nothing if missing(name) => Known::Value(1),
+                known => known,
+            })
+        };
+        answer(true).is_some() && answer(true) == answer(false)
+    })
 }
 
 /// Makes the macro at `token` of a condition mean `hip` in the HIP build. No line is added.

@@ -66,7 +66,6 @@ pub struct Needs {
     pub support: BTreeSet<&'static str>,
     libraries: BTreeSet<String>,
     pub has_register: bool,
-    pub has_twins: bool,
     pub reads_warp_size_field: bool,
     pub tests_use_rocm: bool,
 }

@@ -86,10 +86,14 @@ pub fn is_ours(name: &str) -> bool {
 
 /// A compiler's own macro, or a header's include guard.
 fn is_guard(cuda: &str) -> bool {
-    cuda.starts_with("__CUDA")
-        || cuda.starts_with("__NVCC")
-        || cuda.ends_with("_H_")
-        || cuda.ends_with("_H__")
+    is_compilers(cuda) || cuda.ends_with("_H_") || cuda.ends_with("_H__")
+}
+
+/// Whether nvcc itself defines the macro.
+pub fn is_compilers(cuda: &str) -> bool {
+    ["__CUDACC", "__CUDA_ARCH", "__NVCC"]
+        .iter()
+        .any(|start| cuda.starts_with(start))
 }
 
 /// Whether ROCm's own headers may use the name `cuda`, and mean something else than `hip` by it.

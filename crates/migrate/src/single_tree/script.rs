@@ -24,6 +24,8 @@ struct Writer<'a> {
     line: u32,
     /// For each open condition, whether it already tells HIP from CUDA.
     open: Vec<bool>,
+    /// Whether every path through a CMake file has included the module by now.
+    has_module: bool,
     file: File,
 }
 
@@ -52,6 +54,7 @@ pub fn rewrite(input: &Input, entry: &Entry, build: &BuildFile, ported: &PortedF
         text: String::new(),
         line: 1,
         open: Vec::new(),
+        has_module: false,
         file: File::default(),
     };
     let (old, new) = (
@@ -287,11 +290,21 @@ impl Writer<'_> {
         {
             return self.copy(old);
         }
-        let new = if new.iter().all(|statement| statement.trim().is_empty()) {
-            &[]
-        } else {
-            new
+        if old.iter().chain(new).all(|statement| is_message(statement)) {
+            return self.copy(old);
+        }
+        if let Some(both) = with_both_languages(old, new, self.original) {
+            self.text += &both;
+            self.line += old.concat().matches('\n').count() as u32;
+            return;
+        }
+        let includes_module = |statement: &Statement| statement.contains(CMAKE_MODULE);
+        let has_module = self.has_module;
+        self.has_module |= self.open.is_empty() && new.iter().any(includes_module);
+        let is_idle = |statement: &Statement| {
+            statement.trim().is_empty() || (has_module && includes_module(statement))
         };
+        let new = if new.iter().all(is_idle) { &[] } else { new };
         let first = old.first().or(new.first()).copied().unwrap_or_default();
         let indent = &first[..first.len() - first.trim_start_matches([' ', '\t']).len()];
         let (indent, step, [when, unless, otherwise, end]) = match self.system {
@@ -414,6 +427,35 @@ fn split<'s, 't>(
         .map(Some)
         .chain([None]);
     statements.split(is_control).zip(controls)
+}
+
+/// Whether a statement of a Makefile only prints.
+fn is_message(statement: Statement) -> bool {
+    ["$(error ", "$(warning ", "$(info "]
+        .iter()
+        .any(|start| statement.trim_start().starts_with(start))
+}
+
+/// CMake ignores what is for a language that is not in use, so a line for HIP can follow CUDA's.
+fn with_both_languages(old: &[Statement], new: &[Statement], original: &str) -> Option<String> {
+    let (old, new) = (old.concat(), new.concat());
+    let pairs = old.split_inclusive('\n').zip(new.split_inclusive('\n'));
+    let lines = pairs.map(|(old, new)| {
+        let item = old.trim().trim_matches('"');
+        let is_for_cuda = item.starts_with("$<$<COMPILE_LANGUAGE:CUDA>:")
+            && item.ends_with('>')
+            && item.matches('<').count() == 2
+            && item.matches('>').count() == 2;
+        match () {
+            () if old == new || (is_for_cuda && original.contains(&format!("{old}{new}"))) => {
+                Some(old.to_owned())
+            }
+            () => is_for_cuda.then(|| format!("{old}{new}")),
+        }
+    });
+    lines
+        .collect::<Option<String>>()
+        .filter(|_| old.lines().count() == new.lines().count())
 }
 
 fn make_test() -> String {

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::conditions::{Sides, condition_at, widen};
+use super::conditions::{Sides, condition_at, is_indifferent, widen};
 use super::headers::{Needs, Target};
-use super::names::{LAUNCH_BOUNDS, Names, Treatment, is_ours};
+use super::names::{LAUNCH_BOUNDS, Names, Treatment, is_compilers, is_ours};
 use super::{FOR_HIP, Rewritten, torch};
 use crate::edit::Edits;
 use crate::hip::{self, PortedFile};
 use crate::outcome::File;
 use crate::syntax::{Kind, Source};
-use crate::tree::Entry;
+use crate::tree::{Entry, SUPPORT_FOLDER};
 use crate::{api, codes};
 
 struct Sorter<'a> {
@@ -30,6 +30,8 @@ struct Sorter<'a> {
     for_cuda: BTreeMap<String, String>,
     /// The support headers that the HIP back end would have added to the file.
     wanted: BTreeSet<&'static str>,
+    /// Whether it uses what only a support header supplies, under CUDA's own name.
+    is_incomplete: bool,
     needs: Needs,
 }
 
@@ -45,6 +47,7 @@ pub fn rewrite(entry: &Entry, source: &Source, ported: &PortedFile, names: &Name
         for_hip: BTreeSet::new(),
         for_cuda: BTreeMap::new(),
         wanted: BTreeSet::new(),
+        is_incomplete: false,
         needs: Needs::default(),
     };
     for (bytes, text) in &ported.edits {
@@ -172,6 +175,9 @@ impl Sorter<'_> {
             Treatment::LocalAlias => self.for_hip.extend([format!("#define {cuda} {hip}")]),
             _ if !self.sides.hipcc_sees(token) || self.sides.is_aware(source, token) => {}
             _ => match condition_at(source, token) {
+                Some(directive)
+                    if treatment == Treatment::Guard
+                        && is_indifferent(source, directive, is_compilers) => {}
                 Some(directive) => widen(source, &mut self.edits, directive, token, hip),
                 None if treatment == Treatment::Guard => self.twin(source.span(token)),
                 None => {
@@ -228,6 +234,14 @@ impl Sorter<'_> {
         for (token, name) in source.names() {
             self.needs.reads_warp_size_field |=
                 name == "warpSize" && matches!(source.before(token, 1), "." | "->");
+            // PyTorch puts HIP's header where a support header would have come.
+            if self.names.is_torch && !torch::maps(name) && self.sides.hip_build_sees(token) {
+                let support = api::name(name)
+                    .filter(|name| name.is_kept())
+                    .and_then(|name| name.support);
+                self.wanted.extend(support.map(hip::front_door));
+                self.is_incomplete |= support.is_some();
+            }
             self.needs.tests_use_rocm |= name == "USE_ROCM";
         }
     }
@@ -288,13 +302,12 @@ impl Sorter<'_> {
             .concat();
             self.edits.remove_insertion(lines.start);
             self.edits.replace(lines, text);
-            self.needs.has_twins = true;
         }
     }
 
     fn write_opening(&mut self) {
         let source = self.source;
-        let is_touched = self.needs.has_twins || !self.edits.list().is_empty();
+        let is_touched = self.is_incomplete || !self.edits.list().is_empty();
         for header in std::mem::take(&mut self.wanted) {
             if !self.names.is_torch {
                 self.needs.implicit.insert(Target::Support(header));
@@ -303,7 +316,13 @@ impl Sorter<'_> {
                 self.for_hip.insert(line);
             }
         }
-        if self.names.is_torch && is_touched && self.needs.support.is_empty() {
+        if self.names.is_torch
+            && is_touched
+            && !self
+                .for_hip
+                .iter()
+                .any(|line| line.contains(SUPPORT_FOLDER))
+        {
             let line = format!("#include {}", self.support(hip::PRELUDE));
             self.for_hip.insert(line);
         }

@@ -66,7 +66,12 @@ impl Skipped {
     }
 }
 
-fn holds(source: &Source, directive: &Directive, world: &dyn Fn(&str) -> Known) -> Option<bool> {
+/// Whether the condition of `directive` is true, if `world` says.
+pub fn holds(
+    source: &Source,
+    directive: &Directive,
+    world: &dyn Fn(&str) -> Known,
+) -> Option<bool> {
     let first = directive.start + 2;
     match source.keyword(directive) {
         "else" => Some(true),

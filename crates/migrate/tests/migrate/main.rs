@@ -4,8 +4,11 @@
 mod builds;
 mod compiles;
 mod findings;
+mod pytorch;
+mod single_tree;
 mod sources;
 mod trees;
+mod ways;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -55,6 +58,11 @@ fn write(path: &Path, bytes: impl AsRef<[u8]>) {
 /// that migrating the output again changes nothing.
 #[track_caller]
 fn check_edits(files: &[(&str, &str)]) -> Report {
+    check_edits_with(&Options::default(), files).1
+}
+
+#[track_caller]
+fn check_edits_with(options: &Options, files: &[(&str, &str)]) -> (Project, Report) {
     let side = |marked: &str, index: usize| -> String {
         let parts = marked.split(['«', '»']).enumerate();
         parts
@@ -71,19 +79,27 @@ fn check_edits(files: &[(&str, &str)]) -> Report {
     for (name, marked) in files {
         write(&project.input().join(name), side(marked, 0));
     }
-    let report = project.migrate();
+    let report = project.try_migrate(options).unwrap();
     for (name, marked) in files {
         assert_eq!(project.migrated(name), side(marked, 1), "in {name}");
     }
     let again = migrate(
         &[project.output()],
         &project.0.path().join("again"),
-        &Options::default(),
+        options,
     );
     assert_eq!(
         again.unwrap().changed,
         [] as [PathBuf; 0],
         "the edits do not settle"
     );
+    (project, report)
+}
+
+fn codes(report: &Report) -> Vec<&str> {
     report
+        .findings
+        .iter()
+        .map(|one| one.code.as_str())
+        .collect()
 }

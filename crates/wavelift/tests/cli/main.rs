@@ -11,3 +11,4 @@ mod setup;
 mod support;
 mod variables;
 mod verify;
+mod workflows;
