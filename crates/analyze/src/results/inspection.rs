@@ -1,6 +1,6 @@
 //! What the code of a file says about its kernels.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 use wavelift_arch::Target;
@@ -205,4 +205,33 @@ pub struct Change {
     pub before: u64,
     pub after: u64,
     pub is_regression: bool,
+}
+
+impl Resource {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Vgprs => "VGPRs",
+            Self::Sgprs => "SGPRs",
+            Self::Lds => "LDS",
+            Self::WorkgroupSize => "the workgroup size",
+        }
+    }
+}
+
+/// `save 4 VGPRs for 5 waves`.
+impl fmt::Display for NextStep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let savings = [
+            (self.fewer_vgprs, "VGPR", ""),
+            (self.fewer_sgprs, "SGPR", ""),
+            (self.fewer_lds_bytes, "byte", " of LDS"),
+        ];
+        let needed = savings.iter().filter(|(amount, ..)| *amount > 0);
+        for (place, (amount, noun, rest)) in needed.enumerate() {
+            let word = if place == 0 { "save" } else { "and" };
+            let plural = if *amount == 1 { "" } else { "s" };
+            write!(f, "{word} {amount} {noun}{plural}{rest} ")?;
+        }
+        write!(f, "for {} waves", self.waves_per_simd)
+    }
 }

@@ -1,0 +1,52 @@
+//! The text of source files and kernel names, for showing.
+
+use std::{collections::HashMap, fs};
+
+/// A line table can name any path, so only plain files up to this size are read.
+const MAX_SOURCE_BYTES: u64 = 16 << 20;
+
+/// Source files, each read when it is first asked for.
+#[derive(Default)]
+pub struct Sources(HashMap<String, Vec<String>>);
+
+impl Sources {
+    /// Counted from 1; `None` if the file is gone or shorter.
+    pub fn line(&mut self, file: &str, line: u32) -> Option<&str> {
+        let lines = self.0.entry(file.to_owned()).or_insert_with(|| {
+            let is_small = |about: fs::Metadata| about.is_file() && about.len() <= MAX_SOURCE_BYTES;
+            let bytes = fs::metadata(file)
+                .is_ok_and(is_small)
+                .then(|| fs::read(file).ok());
+            let text = wavelift_text::decode(&bytes.flatten().unwrap_or_default());
+            text.lines().map(str::to_owned).collect()
+        });
+        lines.get(line.checked_sub(1)? as usize).map(String::as_str)
+    }
+}
+
+/// A demangled name without its result and parameters, and without long template arguments.
+pub fn short_name(name: &str) -> String {
+    const MAX_CHARACTERS: usize = 72;
+    let name = name.replace("(anonymous namespace)::", "");
+    let name = name.strip_prefix("void ").unwrap_or(&name);
+    let mut depth = 0;
+    let parameters = name.find(|character| {
+        depth += i32::from(character == '<') - i32::from(character == '>');
+        character == '(' && depth == 0
+    });
+    let name = &name[..parameters.unwrap_or(name.len())];
+    match name.split_once('<') {
+        Some((template, _)) if name.len() > MAX_CHARACTERS => format!("{template}<...>"),
+        _ => name.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn names_lose_their_parameters() {
+        let name = "void (anonymous namespace)::sum<(Mode)1, float>(float*, int)";
+        assert_eq!(super::short_name(name), "sum<(Mode)1, float>");
+        assert_eq!(super::short_name("plain"), "plain");
+    }
+}
