@@ -14,7 +14,7 @@ use crate::vector::idioms;
 use crate::wave::{Row, Wave, row, slot};
 use crate::{Cpu, Host, Region, Support, support};
 
-struct NoMemory;
+pub struct NoMemory;
 
 impl Host for NoMemory {
     fn region(&self, _: u64) -> Option<Region> {
@@ -24,11 +24,11 @@ impl Host for NoMemory {
 
 /// Which of two NaNs an operation passes on is up to the host compiler, so no half, single or double
 /// made of these is one.
-fn random_dword(rng: &mut Rng) -> u32 {
+pub fn random_dword(rng: &mut Rng) -> u32 {
     (rng.u32(..) >> (8 * rng.u32(..6).saturating_sub(2))) & !(1 << 26 | 1 << 10)
 }
 
-fn random_wave(rng: &mut Rng, setting: Setting) -> Wave {
+pub fn random_wave(rng: &mut Rng, setting: Setting) -> Wave {
     let mut wave = Wave::new();
     wave.configure(setting.wave_size, setting.vgprs, 1024);
     wave.scalars[..slot::ZERO.into()].fill_with(|| random_dword(rng));
@@ -59,7 +59,7 @@ fn run_steps(lowering: &Lowering, mut wave: Wave) -> (Flow, Wave) {
     (flow, wave)
 }
 
-fn same_registers(a: &Wave, b: &Wave) -> bool {
+pub fn same_registers(a: &Wave, b: &Wave) -> bool {
     let (scalars, lanes) = (..usize::from(slot::SINK), ..a.lane_count());
     let mut rows = a.rows.iter().zip(&b.rows).skip(row::FIRST_VGPR.into());
     a.scalars[scalars] == b.scalars[scalars] && rows.all(|(a, b)| a[lanes] == b[lanes])

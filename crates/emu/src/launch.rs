@@ -8,7 +8,7 @@ use wavelift_isa::KernelDescriptor;
 use crate::lower::Setting;
 use crate::observer::EveryInstruction;
 use crate::program::{Program, Variant};
-use crate::{Cpu, Fault, Host, Observer, Watch, schedule};
+use crate::{Cpu, Engine, Fault, Host, Observer, Watch, schedule};
 
 /// A loaded kernel. It keeps its translated code between launches, so keep it as long as its
 /// code object stays loaded.
@@ -17,6 +17,7 @@ pub struct Kernel {
     pub entry: u64,
     pub descriptor: KernelDescriptor,
     cpu: Cpu,
+    engine: Engine,
     /// Translations that no thread is using.
     idle: Mutex<Vec<Program>>,
 }
@@ -65,6 +66,7 @@ impl Kernel {
             entry,
             descriptor,
             cpu: Cpu::preferred(),
+            engine: Engine::preferred(),
             idle: Mutex::default(),
         }
     }
@@ -74,6 +76,16 @@ impl Kernel {
     pub fn on_cpu(self, cpu: Cpu) -> Self {
         Self {
             cpu,
+            idle: Mutex::default(),
+            ..self
+        }
+    }
+
+    /// Uses this engine in place of [`Engine::preferred`].
+    #[must_use]
+    pub fn with_engine(self, engine: Engine) -> Self {
+        Self {
+            engine,
             idle: Mutex::default(),
             ..self
         }
@@ -129,7 +141,7 @@ impl Kernel {
         };
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let kept = idle().extract_if(.., |kept| kept.variant == variant).next();
-        let mut program = kept.unwrap_or_else(|| Program::new(setting, variant));
+        let mut program = kept.unwrap_or_else(|| Program::new(setting, self.engine, variant));
         let result = work(&mut program);
         idle().push(program);
         result

@@ -4,7 +4,8 @@
 //! *steps*, closures with their registers already resolved. The meaning of an arithmetic
 //! instruction is one lane function in a table under [`vector`] or [`scalar`]; [`lanewise`] compiles
 //! it for each kind of host CPU, and modifiers are steps of their own before and after it.
-//! [`schedule`] gives waves and workgroups their turns.
+//! [`jit`] compiles hot paths from the same lane functions, and [`schedule`] gives waves and
+//! workgroups their turns.
 
 #![allow(rustdoc::private_intra_doc_links)]
 
@@ -12,11 +13,19 @@
 mod operation;
 
 mod clock;
+mod code;
 mod cpu;
+mod engine;
 #[cfg(test)]
 mod engine_tests;
 mod fault;
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+mod form;
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, unused_imports))]
+mod formula;
 mod host;
+#[cfg(target_arch = "x86_64")]
+mod jit;
 mod lanewise;
 mod launch;
 mod lower;
@@ -35,6 +44,7 @@ mod vector;
 mod wave;
 
 pub use cpu::Cpu;
+pub use engine::Engine;
 pub use fault::{Access, Fault, FaultKind, Space};
 pub use host::{Host, Region};
 pub use launch::{Kernel, Launch, Statistics};

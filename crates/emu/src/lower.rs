@@ -1,9 +1,12 @@
 //! Turns one instruction into steps: operands become rows and slots, and each family does the rest.
 
+use std::ops::Range;
+
 use wavelift_arch::{Target, WaveSize};
 use wavelift_isa::{Body, FIRST_AGPR, InlineFloat, Instruction, Operand, Special, sgpr};
 
 use crate::cpu::WideStep;
+use crate::form::{Condition, Form};
 use crate::lanewise::Wiring;
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::mode::Mode;
@@ -59,11 +62,13 @@ pub(crate) struct Lowering {
     pub steps: Vec<Step>,
     /// Where the instruction may branch to, as exit number [`Self::exit_number`].
     pub exit: Option<Place>,
-    pub exit_number: u32,
+    exit_number: u32,
     pub falls_through: bool,
     /// The instruction could be part of a wait for another workgroup.
     pub polls: bool,
     pub hooks: Option<Hooks>,
+    /// For the steps that have described themselves.
+    forms: Vec<Option<Form>>,
     next_row: u16,
     next_slot: u8,
 }
@@ -84,6 +89,7 @@ impl Lowering {
             falls_through: true,
             polls: false,
             hooks: None,
+            forms: Vec::new(),
             next_row: row::FIRST_TEMPORARY,
             next_slot: slot::FIRST_TEMPORARY,
         }
@@ -116,6 +122,34 @@ impl Lowering {
         self.steps.push(self.setting.cpu.step(step));
     }
 
+    /// Says what the last step does.
+    pub fn describe(&mut self, form: Form) {
+        self.forms.resize(self.steps.len() - 1, None);
+        self.forms.push(Some(form));
+    }
+
+    pub fn describe_the_rest(&mut self, form: &Form) {
+        self.forms.resize(self.steps.len(), None);
+        for missing in self.forms.iter_mut().filter(|form| form.is_none()) {
+            *missing = Some(form.clone());
+        }
+    }
+
+    /// Completes the steps, and gives the form of each.
+    pub fn finish(&mut self) -> Vec<Form> {
+        if self.polls {
+            let noting = |step: Step| -> Step {
+                Box::new(move |wave, context| {
+                    context.has_polled = true;
+                    step(wave, context)
+                })
+            };
+            self.steps = self.steps.drain(..).map(noting).collect();
+        }
+        self.describe_the_rest(&Form::Unbounded);
+        self.forms.drain(..).flatten().collect()
+    }
+
     /// Adds a step that only changes registers.
     pub fn effect(&mut self, effect: impl Fn(&mut Wave) + Send + 'static) {
         self.push(move |wave, _| {
@@ -127,6 +161,7 @@ impl Lowering {
     pub fn fault(&mut self, fault: FaultKind) {
         self.falls_through = false;
         self.push(move |_, context| context.fail(fault.clone()));
+        self.describe(Form::Fault);
     }
 
     /// The steps that `build` adds, as one step that another can run or skip.
@@ -134,6 +169,7 @@ impl Lowering {
         let start = self.steps.len();
         build(self)?;
         let steps = self.steps.split_off(start);
+        self.forms.truncate(start);
         Ok(match <[Step; 1]>::try_from(steps) {
             Ok([only]) => only,
             Err(steps) => Box::new(move |wave, context| {
@@ -143,13 +179,32 @@ impl Lowering {
         })
     }
 
-    /// The flow that takes a wave to `pc` in the current mode.
-    pub fn branch_to(&mut self, pc: u64) -> Flow {
+    /// Adds a step that takes a wave to `pc` in the current mode, if the condition holds.
+    pub fn branch(&mut self, pc: u64, condition: Option<Condition>) {
         self.exit = Some(Place {
             pc,
             mode: self.mode,
         });
-        Flow::Branch(self.exit_number)
+        let exit = self.exit_number;
+        let flow = move |is_taken: bool| {
+            if is_taken {
+                Flow::Branch(exit)
+            } else {
+                Flow::Next
+            }
+        };
+        match condition {
+            None => self.push(move |_, _| flow(true)),
+            Some(Condition {
+                register: slot::SCC,
+                if_zero,
+            }) => self.push(move |wave, _| flow((wave.scalar(slot::SCC) == 0) == if_zero)),
+            Some(Condition { register, if_zero }) => {
+                self.push(move |wave, _| flow((wave.mask(register) == 0) == if_zero))
+            }
+        }
+        self.falls_through = condition.is_some();
+        self.describe(Form::Branch { condition, exit });
     }
 
     /// Rows that are free until the instruction ends.
@@ -160,6 +215,14 @@ impl Lowering {
             return Err(Refusal("its modifiers need too many temporary registers"));
         }
         Ok(first)
+    }
+
+    /// The rows and scalar registers that the instruction has taken.
+    pub fn temporaries(&self) -> (Range<u16>, Range<u8>) {
+        (
+            row::FIRST_TEMPORARY..self.next_row,
+            slot::FIRST_TEMPORARY..self.next_slot,
+        )
     }
 
     /// A pair of scalar registers that is free until the instruction ends.
@@ -262,16 +325,14 @@ impl Lowering {
     ) {
         let mut sources = [Source::constant(0); MAX_SOURCES];
         sources[..inputs.len()].copy_from_slice(inputs);
-        let step = operation.step(
-            self.setting.cpu,
-            &Wiring {
-                sources,
-                result,
-                flags,
-                enable,
-            },
-        );
-        self.steps.push(step);
+        let wiring = Wiring {
+            sources,
+            result,
+            flags,
+            enable,
+        };
+        self.steps.push(operation.step(self.setting.cpu, &wiring));
+        self.describe(Form::Lanewise(Box::new((operation.clone(), wiring))));
     }
 
     /// Writes the result of `operation` to the enabled lanes of `result`.
@@ -315,7 +376,7 @@ impl Lowering {
 }
 
 pub(crate) fn identity() -> Operation {
-    hot!([0b0, 0b1] |x: u32| x)
+    compiled!([0b0, 0b1] |x: u32| x)
 }
 
 fn inline_float(constant: InlineFloat, kind: Kind) -> u64 {

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crate::Cpu;
+use crate::formula::{Recipe, Type};
 use crate::lanewise::{self, Wiring};
 use crate::number::{F16, HalfPair};
 use crate::step::Step;
@@ -26,6 +27,24 @@ macro_rules! hot {
     };
     ($($lane_function:tt)*) => {
         hot!([] $($lane_function)*)
+    };
+}
+
+/// Like `hot!`, and the compiler gets the same function too. Its body may use only what
+/// [`crate::formula::Term`] offers.
+macro_rules! compiled {
+    ([$($uniform:literal),*] $($lane_function:tt)*) => {
+        hot!([$($uniform),*] $($lane_function)*).with_recipe(recipe!($($lane_function)*))
+    };
+    ($($lane_function:tt)*) => {
+        compiled!([] $($lane_function)*)
+    };
+}
+
+/// A lane function over terms, if the compiler knows all its types.
+macro_rules! recipe {
+    ($(move)? |$($argument:tt: $type:ty),*| $body:expr) => {
+        $crate::formula::Recipe::new([$(<$type as $crate::operation::Value>::TYPE),*], move |[$($argument),*]| $body)
     };
 }
 
@@ -70,6 +89,15 @@ impl Kind {
         self.bits().div_ceil(32) as u8
     }
 
+    /// For a step's registers; a recipe knows its own types.
+    pub const fn as_type(self) -> Type {
+        match self {
+            Self::Flag => Type::Flag,
+            _ if self.is_wide() => Type::Unsigned64,
+            _ => Type::Unsigned,
+        }
+    }
+
     pub const fn is_float(self) -> bool {
         matches!(self, Self::Half | Self::Single | Self::Double)
     }
@@ -80,14 +108,16 @@ pub(crate) type Bits = [u32; 2];
 
 pub(crate) trait Value: Copy + Send + Sync + 'static {
     const KIND: Kind;
+    const TYPE: Option<Type>;
     fn decode(bits: Bits) -> Self;
     fn encode(self) -> Bits;
 }
 
 macro_rules! values {
-    ($($type:ty: $kind:ident, |$bits:pat_param| $decode:expr, |$value:ident| $encode:expr;)*) => {$(
+    ($($type:ty: $kind:ident, $term:expr, |$bits:pat_param| $decode:expr, |$value:ident| $encode:expr;)*) => {$(
         impl Value for $type {
             const KIND: Kind = Kind::$kind;
+            const TYPE: Option<Type> = $term;
 
             #[inline(always)]
             fn decode($bits: Bits) -> Self {
@@ -104,17 +134,17 @@ macro_rules! values {
 }
 
 values! {
-    bool: Flag, |[low, _]| low != 0, |x| [x.into(), 0];
-    u16: Int16, |[low, _]| low as u16, |x| [x.into(), 0];
-    i16: Int16, |[low, _]| low as i16, |x| [(x as u16).into(), 0];
-    u32: Int32, |[low, _]| low, |x| [x, 0];
-    i32: Int32, |[low, _]| low as i32, |x| [x as u32, 0];
-    u64: Int64, |[low, high]| join(low, high), |x| split(x);
-    i64: SignedInt64, |[low, high]| join(low, high) as i64, |x| split(x as u64);
-    F16: Half, |[low, _]| F16::from_bits(low), |x| [x.to_bits(), 0];
-    HalfPair: HalfPair, |[low, _]| HalfPair(low), |x| [x.0, 0];
-    f32: Single, |[low, _]| f32::from_bits(low), |x| [x.to_bits(), 0];
-    f64: Double, |[low, high]| f64::from_bits(join(low, high)), |x| split(x.to_bits());
+    bool: Flag, Some(Type::Flag), |[low, _]| low != 0, |x| [x.into(), 0];
+    u16: Int16, None, |[low, _]| low as u16, |x| [x.into(), 0];
+    i16: Int16, None, |[low, _]| low as i16, |x| [(x as u16).into(), 0];
+    u32: Int32, Some(Type::Unsigned), |[low, _]| low, |x| [x, 0];
+    i32: Int32, Some(Type::Signed), |[low, _]| low as i32, |x| [x as u32, 0];
+    u64: Int64, Some(Type::Unsigned64), |[low, high]| join(low, high), |x| split(x);
+    i64: SignedInt64, Some(Type::Signed64), |[low, high]| join(low, high) as i64, |x| split(x as u64);
+    F16: Half, None, |[low, _]| F16::from_bits(low), |x| [x.to_bits(), 0];
+    HalfPair: HalfPair, None, |[low, _]| HalfPair(low), |x| [x.0, 0];
+    f32: Single, Some(Type::Single), |[low, _]| f32::from_bits(low), |x| [x.to_bits(), 0];
+    f64: Double, Some(Type::Double), |[low, high]| f64::from_bits(join(low, high)), |x| split(x.to_bits());
 }
 
 /// What a lane function returns: a value, a flag, or a value and a flag.
@@ -200,6 +230,7 @@ pub(crate) struct Operation {
     pub signature: Signature,
     /// Reads its inputs as they are, whatever the denormal mode.
     pub keeps_denormals: bool,
+    pub recipe: Option<Recipe>,
     meaning: Arc<dyn Meaning>,
 }
 
@@ -261,6 +292,7 @@ impl Operation {
         Self {
             signature,
             keeps_denormals: false,
+            recipe: None,
             meaning,
         }
     }
@@ -273,11 +305,17 @@ impl Operation {
         }
     }
 
+    #[must_use]
+    pub fn with_recipe(self, recipe: Option<Recipe>) -> Self {
+        Self { recipe, ..self }
+    }
+
     /// Passes the low dword of each result, with the arguments, through `adjust`.
     #[must_use]
     pub fn then(self, adjust: impl Fn(Arguments, u32) -> u32 + Send + Sync + 'static) -> Self {
         Self {
             meaning: Arc::new(Adjusted(self.meaning, adjust)),
+            recipe: None,
             ..self
         }
     }

@@ -8,12 +8,16 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use wavelift_isa::{Body, Instruction, decode};
 
+use crate::code::{Code, Exit, StepSite};
+use crate::form::Form;
+#[cfg(target_arch = "x86_64")]
+use crate::jit::Compiler;
 use crate::lower::{Lowering, Refusal, Setting};
 use crate::observer::{Hooks, Runs};
-use crate::step::{Context, Flow, Place, Step};
+use crate::step::{Context, Flow, Place};
 use crate::vector::idioms;
 use crate::wave::Wave;
-use crate::{FaultKind, Watch, scalar};
+use crate::{Engine, FaultKind, Site, Watch, scalar};
 
 /// A branch into the middle of a trace starts a new one, so long traces would be translated many
 /// times over. A trace ends at its first branch past this many instructions.
@@ -24,6 +28,10 @@ const MAX_TRACE_INSTRUCTIONS: u32 = 4096;
 const TURN_BRANCHES: u32 = 256;
 const MAX_IDIOM_INSTRUCTIONS: u32 = 5;
 const MAX_INSTRUCTION_BYTES: usize = 20;
+const WARM_UP_TRACES: u32 = 10_000;
+/// Larger kernels stay with the interpreter.
+#[cfg(target_arch = "x86_64")]
+const MAX_COMPILED_STEPS: usize = 200_000;
 
 /// A wave gives way after one in this many memory instructions of a seeded schedule.
 const INTERLEAVING_ODDS: u8 = 4;
@@ -34,6 +42,7 @@ pub(crate) struct Variant {
     instruments: Vec<&'static str>,
     counts: bool,
     interleaves: bool,
+    may_compile: bool,
 }
 
 impl Variant {
@@ -42,6 +51,7 @@ impl Variant {
             instruments: watch.instruments.iter().map(|one| one.name()).collect(),
             counts: watch.instruments.iter().any(|one| one.counts()),
             interleaves: watch.schedule_seed.is_some(),
+            may_compile: watch.instruments.iter().all(|one| one.keeps_to_operands()),
         }
     }
 }
@@ -49,36 +59,23 @@ impl Variant {
 pub(crate) struct Program {
     setting: Setting,
     pub variant: Variant,
-    watched: FxHashMap<u64, Arc<crate::Site>>,
+    watched: FxHashMap<u64, Arc<Site>>,
     pub runs: Runs,
-    steps: Vec<Step>,
-    /// The instruction behind each step.
-    sites: Vec<Site>,
-    exits: Vec<Exit>,
+    code: Code,
     traces: FxHashMap<Place, u32>,
-    /// Some translated instruction could be part of a wait for another workgroup.
-    pub polls: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Site {
-    pc: u64,
-    /// Instructions of the trace up to and including this one.
-    retired: u32,
-}
-
-struct Exit {
-    place: Place,
-    retired: u32,
-    /// The first step at `place`, once a wave has gone there.
-    link: Option<u32>,
+    #[cfg(target_arch = "x86_64")]
+    compiler: Option<Compiler>,
+    /// Traces to interpret before compiling is worth its analysis.
+    warm_up: u32,
+    /// The steps that the compiler knows.
+    explored: usize,
 }
 
 /// How far a wave has come.
 #[derive(Clone, Copy)]
 pub(crate) struct Position {
-    step: u32,
-    branches_left: u32,
+    pub step: u32,
+    pub branches_left: u32,
     /// The wave stands at a barrier, which it may have signalled long before.
     pub is_waiting: bool,
 }
@@ -94,21 +91,29 @@ pub(crate) enum Pause {
 }
 
 impl Program {
-    pub fn new(setting: Setting, variant: Variant) -> Self {
+    pub fn new(setting: Setting, engine: Engine, variant: Variant) -> Self {
         Self {
             setting,
-            variant,
             watched: FxHashMap::default(),
             runs: Runs::default(),
-            steps: Vec::new(),
-            sites: Vec::new(),
-            exits: Vec::new(),
+            code: Code::default(),
             traces: FxHashMap::default(),
-            polls: false,
+            #[cfg(target_arch = "x86_64")]
+            compiler: Compiler::new(engine, setting).filter(|_| variant.may_compile),
+            variant,
+            warm_up: if engine == Engine::EagerCompiler {
+                0
+            } else {
+                WARM_UP_TRACES
+            },
+            explored: 0,
         }
     }
 
+    /// Begins a launch.
     pub fn enter(&mut self, place: Place, context: &mut Context) -> Position {
+        #[cfg(target_arch = "x86_64")]
+        self.compiler.iter_mut().for_each(Compiler::forget_regions);
         Position {
             step: self.trace(place, context),
             branches_left: TURN_BRANCHES,
@@ -118,7 +123,7 @@ impl Program {
 
     /// The address of the instruction that faulted, or that runs next.
     pub fn pc(&self, position: Position) -> u64 {
-        self.sites[position.step as usize].pc
+        self.code.sites[position.step as usize].pc
     }
 
     /// Runs a wave for one turn, adding the instructions that it finishes to `retired`.
@@ -130,29 +135,23 @@ impl Program {
         context: &mut Context,
         retired: &mut u64,
     ) -> Pause {
-        let mut index = position.step as usize;
+        let mut index;
         let pause = loop {
             let flow;
-            (index, flow) = run_steps(&self.steps, index, wave, context);
-            index = match flow {
+            (index, flow) = self.advance(wave, position, context, retired);
+            position.step = match flow {
                 Flow::Branch(exit) => {
-                    let Exit {
-                        place,
-                        retired: count,
-                        link,
-                    } = self.exits[exit as usize];
-                    *retired += u64::from(count);
-                    link.unwrap_or_else(|| {
-                        let link = self.trace(place, context);
-                        *self.exits[exit as usize].link.insert(link)
-                    })
+                    *retired += u64::from(self.code.exits[exit as usize].retired);
+                    position.branches_left -= self.code.exits[exit as usize].branches;
+                    self.link(exit as usize, context)
                 }
                 Flow::Jump => {
-                    *retired += u64::from(self.sites[index].retired);
+                    *retired += u64::from(self.code.sites[index].retired);
+                    position.branches_left -= 1;
                     self.trace(context.destination, context)
                 }
                 Flow::End => {
-                    *retired += u64::from(self.sites[index].retired);
+                    *retired += u64::from(self.code.sites[index].retired);
                     break Pause::Ended;
                 }
                 Flow::Fault => break Pause::Faulted,
@@ -165,15 +164,62 @@ impl Program {
                         Pause::Asleep
                     };
                 }
-            } as usize;
-            position.branches_left -= 1;
+            };
             if position.branches_left == 0 {
                 position.branches_left = TURN_BRANCHES;
-                break Pause::OutOfTurn;
+                return Pause::OutOfTurn;
             }
         };
         position.step = index as u32;
         pause
+    }
+
+    /// Runs until a step does something else than go on, and gives that step.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    fn advance(
+        &mut self,
+        wave: &mut Wave,
+        position: &mut Position,
+        context: &mut Context,
+        retired: &mut u64,
+    ) -> (usize, Flow) {
+        #[cfg(target_arch = "x86_64")]
+        if self.warm_up == 0 {
+            if self.explored < self.code.steps.len() {
+                self.explore(context);
+            }
+            if let Some(compiler) = &mut self.compiler {
+                return compiler.run(&self.code, wave, position, context, retired);
+            }
+        }
+        self.warm_up = self.warm_up.saturating_sub(1);
+        self.code.run(position.step as usize, wave, context)
+    }
+
+    /// Translates all that branches can reach, so that the compiler can tell what is live.
+    #[cfg(target_arch = "x86_64")]
+    #[cold]
+    fn explore(&mut self, context: &mut Context) {
+        let mut exit = 0;
+        while self.compiler.is_some() && exit < self.code.exits.len() {
+            self.link(exit, context);
+            self.compiler
+                .take_if(|_| self.code.steps.len() > MAX_COMPILED_STEPS);
+            exit += 1;
+        }
+        self.compiler
+            .iter_mut()
+            .for_each(|compiler| compiler.extend(&self.code));
+        self.explored = self.code.steps.len();
+    }
+
+    #[inline(always)]
+    fn link(&mut self, exit: usize, context: &mut Context) -> u32 {
+        self.code.exits[exit].link.unwrap_or_else(|| {
+            let link = self.trace(self.code.exits[exit].place, context);
+            *self.code.exits[exit].link.insert(link)
+        })
     }
 
     fn trace(&mut self, place: Place, context: &mut Context) -> u32 {
@@ -185,23 +231,20 @@ impl Program {
 
     #[cold]
     fn translate(&mut self, start: Place, context: &mut Context) -> u32 {
-        let first_step = self.steps.len() as u32;
+        let first_step = self.code.steps.len() as u32;
         self.traces.insert(start, first_step);
         let (mut place, mut retired) = (start, 0);
         self.runs.close();
         loop {
             let (lowering, instructions) = self.lower(place, context);
             retired += instructions;
-            let site = Site {
-                pc: place.pc,
-                retired,
-            };
+            let pc = place.pc;
             let (falls_through, branches) = (lowering.falls_through, lowering.exit.is_some());
             place = Place {
                 pc: lowering.next_pc,
                 mode: lowering.mode,
             };
-            self.append(lowering, site);
+            self.append(lowering, pc, retired, 1);
             if branches {
                 self.runs.close();
             }
@@ -215,15 +258,8 @@ impl Program {
             };
             if retired >= limit || self.traces.contains_key(&place) {
                 let mut onward = self.lowering(place, 0);
-                let flow = onward.branch_to(place.pc);
-                onward.push(move |_, _| flow);
-                self.append(
-                    onward,
-                    Site {
-                        pc: place.pc,
-                        retired,
-                    },
-                );
+                onward.branch(place.pc, None);
+                self.append(onward, place.pc, retired, 0);
                 return first_step;
             }
         }
@@ -231,7 +267,12 @@ impl Program {
 
     fn lowering(&self, place: Place, size: u8) -> Lowering {
         let next_pc = place.pc.wrapping_add(size.into());
-        Lowering::new(self.setting, place.mode, next_pc, self.exits.len() as u32)
+        Lowering::new(
+            self.setting,
+            place.mode,
+            next_pc,
+            self.code.exits.len() as u32,
+        )
     }
 
     /// The steps for the code at `place`, and how many instructions they stand for.
@@ -273,6 +314,8 @@ impl Program {
                     false => Flow::Next,
                 });
             }
+            let form = Form::of_operands(&instruction, &lowering);
+            lowering.describe_the_rest(&form);
             Ok((lowering, 1))
         });
         lowered.unwrap_or_else(|fault| {
@@ -282,10 +325,10 @@ impl Program {
         })
     }
 
-    fn site(&mut self, instruction: &Instruction, pc: u64) -> Arc<crate::Site> {
+    fn site(&mut self, instruction: &Instruction, pc: u64) -> Arc<Site> {
         let index = self.watched.len();
         let new = || {
-            Arc::new(crate::Site {
+            Arc::new(Site {
                 index,
                 pc,
                 instruction: instruction.clone(),
@@ -346,35 +389,21 @@ impl Program {
         .map_err(FaultKind::Undecodable)
     }
 
-    fn append(&mut self, lowering: Lowering, site: Site) {
-        self.polls |= lowering.polls;
-        self.exits.extend(lowering.exit.map(|place| Exit {
+    fn append(&mut self, mut lowering: Lowering, pc: u64, retired: u32, branches: u32) {
+        let forms = lowering.finish();
+        self.code.exits.extend(lowering.exit.map(|place| Exit {
             place,
-            retired: site.retired,
+            retired,
+            branches,
             link: None,
         }));
-        self.steps.extend(lowering.steps);
-        self.sites.resize(self.steps.len(), site);
-    }
-}
-
-/// Runs steps from `first` until one does something else than go on, and gives that one. Kept
-/// apart so that its few variables stay in registers.
-#[inline(never)]
-fn run_steps(
-    steps: &[Step],
-    first: usize,
-    wave: &mut Wave,
-    context: &mut Context,
-) -> (usize, Flow) {
-    let mut rest = steps[first..].iter();
-    loop {
-        let step = rest
-            .next()
-            .expect("every trace ends in a step that leaves it");
-        let flow = step(wave, context);
-        if flow != Flow::Next {
-            return (steps.len() - rest.len() - 1, flow);
-        }
+        self.code.steps.extend(lowering.steps);
+        let sites = forms.into_iter().enumerate().map(|(index, form)| StepSite {
+            pc,
+            retired,
+            begins_instruction: index == 0,
+            form,
+        });
+        self.code.sites.extend(sites);
     }
 }

@@ -1,7 +1,7 @@
 //! Gives turns to waves and workgroups, and spreads workgroups over threads.
 //!
 //! A thread normally finishes one workgroup before it starts the next. If a workgroup outlasts its
-//! turn in a kernel that can wait for others, the thread starts another beside it, up to what the
+//! turn while it may be waiting for others, the thread starts another beside it, up to what the
 //! device would hold. So spin-waits, look-back scans and grid barriers make progress.
 
 use std::cell::Cell;
@@ -200,7 +200,8 @@ impl Worker<'_> {
                 }
                 Turn::Unfinished { slept } => {
                     resident.push_back(workgroup);
-                    let has_room = self.program.polls && self.device_has_room();
+                    let has_room =
+                        mem::take(&mut self.context.has_polled) && self.device_has_room();
                     match has_room.then(|| self.admit()).flatten() {
                         Some(another) => resident.push_back(another),
                         None if slept => {

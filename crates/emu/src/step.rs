@@ -65,6 +65,10 @@ impl Uniform {
         }
     }
 
+    pub fn as_register(self) -> Option<u8> {
+        (self.register != slot::ZERO).then_some(self.register)
+    }
+
     pub fn as_constant(self) -> Option<u64> {
         (self.register == slot::ZERO).then_some(self.constant)
     }
@@ -156,6 +160,8 @@ pub(crate) struct Context<'a> {
     pub wave_index: u32,
     /// Arrivals at the barrier over all workgroups.
     pub grid_arrivals: &'a AtomicU64,
+    /// A wave ran an instruction that could be part of a wait for another workgroup.
+    pub has_polled: bool,
     pub destination: Place,
     pub fault: Option<FaultKind>,
 }
@@ -178,6 +184,7 @@ impl<'a> Context<'a> {
             group: Group::default(),
             wave_index: 0,
             grid_arrivals,
+            has_polled: false,
             destination: Place::default(),
             fault: None,
         }

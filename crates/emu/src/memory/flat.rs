@@ -15,7 +15,7 @@ use crate::lower::{Lowered, Lowering, NOT_IMPLEMENTED};
 use crate::operation::Kind;
 use crate::step::{Context, Flow, Source, Uniform};
 use crate::wave::{Wave, join, lanes};
-use crate::{Cpu, FaultKind, Space, matrix};
+use crate::{Cpu, FaultKind, Space, form, matrix};
 
 /// Lane `l` uses the address `base + offsets[l] + addend`.
 #[derive(Clone, Copy)]
@@ -310,6 +310,20 @@ pub(super) fn push(lowering: &mut Lowering, action: Action, address: Address) ->
             },
         ),
     }
+    let Address {
+        offsets,
+        base,
+        addend,
+        ..
+    } = address;
+    action.describe(
+        lowering,
+        form::Address::Global {
+            offsets,
+            base,
+            addend,
+        },
+    );
     Ok(())
 }
 

@@ -46,6 +46,12 @@ impl<'a> GlobalMemory<'a> {
         self.regions.get(hint.0.get()).map(Span::of_region)
     }
 
+    #[cfg(target_arch = "x86_64")]
+    pub fn region_at(&mut self, address: u64) -> Option<&Region> {
+        let index = self.find(address)?;
+        self.regions.get(index)
+    }
+
     #[cold]
     fn find(&mut self, address: u64) -> Option<usize> {
         let nearest = self

@@ -15,7 +15,7 @@ use crate::lower::{GRAPHICS, Lowered, Lowering, Refusal};
 use crate::step::{Context, Flow, Source};
 use crate::vector::cross_lane;
 use crate::wave::{Row, Wave, lanes};
-use crate::{Cpu, FaultKind, Space, matrix};
+use crate::{Cpu, FaultKind, Space, form, matrix};
 
 #[derive(Default)]
 pub(crate) struct Lds {
@@ -33,6 +33,13 @@ impl Lds {
     pub fn byte(&self, address: u64) -> Option<u8> {
         let row = self.rows.get(address as usize / size_of::<Row>())?;
         Some(row[address as usize / 4 % 64].to_le_bytes()[address as usize % 4])
+    }
+
+    /// The first byte and the size, for compiled code.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub fn raw_parts(&mut self) -> (*mut u8, u64) {
+        (self.rows.as_mut_ptr().cast(), self.bytes.into())
     }
 
     #[inline(always)]
@@ -182,6 +189,8 @@ fn push(lowering: &mut Lowering, action: Action, address: Address) -> Lowered {
             context.proceed(result)
         }),
     }
+    let Address { offsets, addend } = address;
+    action.describe(lowering, form::Address::Lds { offsets, addend });
     Ok(())
 }
 

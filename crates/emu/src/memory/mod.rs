@@ -17,6 +17,8 @@ pub(crate) use global::GlobalMemory;
 pub(crate) use lds::Lds;
 pub(crate) use solo::Running;
 
+use crate::form::{self, Form};
+use crate::lower::Lowering;
 use crate::observer::Touch;
 use crate::wave::{Wave, row};
 use crate::{Access, FaultKind, Space};
@@ -71,6 +73,27 @@ impl Action {
                 Self::Atomic(_) => None,
             },
         }
+    }
+
+    /// For the step that was just added.
+    fn describe(self, lowering: &mut Lowering, address: form::Address) {
+        let rows = |first: u16| first..first + self.bytes().div_ceil(4) as u16;
+        let (reads, writes) = match self {
+            Self::Transfer(what) if what.is_store => (rows(what.data).collect(), None),
+            Self::Transfer(what) => (Vec::new(), Some(what.data)),
+            Self::Atomic(atomic) => (
+                atomic.operands.into_iter().flat_map(rows).collect(),
+                atomic.result,
+            ),
+        };
+        lowering.describe(Form::Memory(Box::new(form::Memory {
+            address,
+            enable: lowering.enable,
+            bytes: self.bytes(),
+            reads,
+            writes: writes.map_or(0..0, rows),
+            is_plain: matches!(self, Self::Transfer(_)) && !lowering.polls,
+        })));
     }
 
     #[cold]

@@ -6,6 +6,7 @@ use super::atomic::Update;
 use super::buffer::{Descriptor, descriptor_register};
 use super::global::Hint;
 use super::shape::Shape;
+use crate::form::{Form, ScalarLoad};
 use crate::lower::{Lowered, Lowering, NOT_IMPLEMENTED};
 use crate::observer::Touch;
 use crate::operation::Kind;
@@ -133,6 +134,15 @@ fn load<const DWORDS: usize>(lowering: &mut Lowering, shape: Shape, address: Add
         }
         transfer(wave, context, shape, address, data)
     });
+    if !address.is_buffer && !lowering.polls {
+        lowering.describe(Form::ScalarLoad(ScalarLoad {
+            base: address.base,
+            offset: address.scalar_offset,
+            addend: address.addend,
+            data,
+            dwords: DWORDS as u8,
+        }));
+    }
 }
 
 fn general(lowering: &mut Lowering, shape: Shape, address: Address, data: u8) {

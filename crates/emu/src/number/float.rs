@@ -6,17 +6,32 @@ use rustc_apfloat::ieee::{Double, Half, Quad, Single};
 use rustc_apfloat::{Float as SoftFloat, FloatConvert};
 
 use super::F16;
-use crate::operation::Value;
+use crate::formula::Compare;
+use crate::operation::{Kind, Value};
 
-pub(crate) trait Float:
-    Value
-    + PartialOrd
+/// What lane functions may do to a float that is also to be compiled.
+pub(crate) trait Real:
+    Compare
     + Add<Output = Self>
     + Sub<Output = Self>
     + Mul<Output = Self>
     + Div<Output = Self>
     + Neg<Output = Self>
 {
+    fn is_single(self) -> bool;
+    /// `value` in the format of `self`.
+    fn like(self, value: f64) -> Self;
+    fn fma(self, factor: Self, addend: Self) -> Self;
+    fn abs(self) -> Self;
+    fn sqrt(self) -> Self;
+    fn is_nan(self) -> Self::Flag;
+    fn is_negative(self) -> Self::Flag;
+    fn is_signalling(self) -> Self::Flag;
+    fn quieted(self) -> Self;
+    fn flushed(self) -> Self;
+}
+
+pub(crate) trait Float: Value + PartialOrd + Real<Flag = bool> {
     /// The same format in software, for other roundings than to nearest.
     type Soft: SoftFloat + FloatConvert<Quad>;
     const ZERO: Self;
@@ -30,27 +45,11 @@ pub(crate) trait Float:
     fn from_f64(value: f64) -> Self;
     fn to_f64(self) -> f64;
     fn narrow(value: Quad, round: rustc_apfloat::Round) -> Self::Soft;
-    fn fma(self, factor: Self, addend: Self) -> Self;
-    fn abs(self) -> Self;
     fn floor(self) -> Self;
     fn ceil(self) -> Self;
     fn trunc(self) -> Self;
     fn round_even(self) -> Self;
-    fn sqrt(self) -> Self;
     fn copysign(self, sign: Self) -> Self;
-    fn is_nan(self) -> bool;
-    fn is_negative(self) -> bool;
-    fn is_signalling(self) -> bool;
-    fn quieted(self) -> Self;
-
-    #[inline(always)]
-    fn flushed(self) -> Self {
-        if self.abs() < Self::MIN_NORMAL {
-            Self::ZERO.copysign(self)
-        } else {
-            self
-        }
-    }
 
     #[inline(always)]
     fn is_infinite(self) -> bool {
@@ -84,17 +83,40 @@ macro_rules! float {
                 value.convert_r(round, &mut false).value
             }
 
+            float!(@unary $inner, $wrap, $get, floor floor, ceil ceil, trunc trunc,
+                round_even round_ties_even);
+
+            #[inline(always)]
+            fn copysign(self, sign: Self) -> Self {
+                $wrap(<$inner>::copysign($get(self), $get(sign)))
+            }
+        }
+
+        impl Real for $type {
+            #[inline(always)]
+            fn is_single(self) -> bool {
+                Self::KIND == Kind::Single
+            }
+
+            #[inline(always)]
+            fn like(self, value: f64) -> Self {
+                Self::from_f64(value)
+            }
+
             #[inline(always)]
             fn fma(self, factor: Self, addend: Self) -> Self {
                 self.mul_add(factor, addend)
             }
 
-            float!(@unary $inner, $wrap, $get, abs abs, floor floor, ceil ceil, trunc trunc,
-                round_even round_ties_even, sqrt sqrt);
+            float!(@unary $inner, $wrap, $get, abs abs, sqrt sqrt);
 
             #[inline(always)]
-            fn copysign(self, sign: Self) -> Self {
-                $wrap(<$inner>::copysign($get(self), $get(sign)))
+            fn flushed(self) -> Self {
+                if Real::abs(self) < <Self as Float>::MIN_NORMAL {
+                    Float::copysign(<Self as Float>::ZERO, self)
+                } else {
+                    self
+                }
             }
 
             #[inline(always)]
@@ -109,7 +131,7 @@ macro_rules! float {
 
             #[inline(always)]
             fn is_signalling(self) -> bool {
-                Float::is_nan(self) & ($get(self).to_bits() != $get(self.quieted()).to_bits())
+                Real::is_nan(self) & ($get(self).to_bits() != $get(self.quieted()).to_bits())
             }
 
             #[inline(always)]

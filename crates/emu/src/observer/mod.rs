@@ -43,6 +43,12 @@ pub trait Instrument: Sync {
         false
     }
 
+    /// Whether its probes look only at EXEC and at the operands of the instruction that calls them.
+    /// Only then is the launch compiled, for compiled code lets other registers go stale.
+    fn keeps_to_operands(&self) -> bool {
+        false
+    }
+
     /// Makes one thread's state. It is dropped when that thread is done with the launch, also after
     /// a fault, which is the time to merge it.
     fn probe(&self) -> Box<dyn Probe + '_>;

@@ -4,10 +4,11 @@ use wavelift_isa::{Operand, ScalarAlu, sgpr};
 
 use super::immediate;
 use crate::FaultKind;
+use crate::form::{Condition, Form};
 use crate::lower::{Lowered, Lowering, Refusal};
 use crate::operation::Kind;
 use crate::step::{Flow, Place};
-use crate::wave::{Wave, slot};
+use crate::wave::slot;
 
 const DEBUG_TRAP: u16 = 3;
 const INTERRUPT_MESSAGE: u16 = 1;
@@ -15,14 +16,14 @@ const WORKGROUP_BARRIER: i8 = -1;
 
 pub(super) fn lower(lowering: &mut Lowering, name: &str, alu: &ScalarAlu) -> Option<Lowered> {
     Some(match name {
-        "cbranch_scc0" => branch_if(lowering, alu, |wave| wave.scalar(slot::SCC) == 0),
-        "cbranch_scc1" => branch_if(lowering, alu, |wave| wave.scalar(slot::SCC) != 0),
-        "cbranch_vccz" => branch_if(lowering, alu, |wave| wave.mask(sgpr::VCC) == 0),
-        "cbranch_vccnz" => branch_if(lowering, alu, |wave| wave.mask(sgpr::VCC) != 0),
-        "cbranch_execz" => branch_if(lowering, alu, |wave| wave.exec() == 0),
-        "cbranch_execnz" => branch_if(lowering, alu, |wave| wave.exec() != 0),
-        "branch" => branch(lowering, alu),
-        "call_b64" => save_pc(lowering, alu).and_then(|()| branch(lowering, alu)),
+        "cbranch_scc0" => branch_if(lowering, alu, slot::SCC, true),
+        "cbranch_scc1" => branch_if(lowering, alu, slot::SCC, false),
+        "cbranch_vccz" => branch_if(lowering, alu, sgpr::VCC, true),
+        "cbranch_vccnz" => branch_if(lowering, alu, sgpr::VCC, false),
+        "cbranch_execz" => branch_if(lowering, alu, sgpr::EXEC, true),
+        "cbranch_execnz" => branch_if(lowering, alu, sgpr::EXEC, false),
+        "branch" => branch(lowering, alu, None),
+        "call_b64" => save_pc(lowering, alu).and_then(|()| branch(lowering, alu, None)),
         "getpc_b64" => save_pc(lowering, alu),
         "setpc_b64" => jump(lowering, alu.src[0], Some(Operand::Null)),
         "swappc_b64" => jump(lowering, alu.src[0], alu.dst),
@@ -39,6 +40,7 @@ pub(super) fn lower(lowering: &mut Lowering, name: &str, alu: &ScalarAlu) -> Opt
                 context.group.barrier.signal(wave);
                 Flow::Wait
             });
+            lowering.describe(Form::Pause);
             Ok(())
         }
         "barrier_signal" | "barrier_signal_isfirst" => {
@@ -93,28 +95,22 @@ pub(super) fn has_no_effect(name: &str) -> bool {
 
 fn yield_with(lowering: &mut Lowering, flow: Flow) -> Lowered {
     lowering.push(move |_, _| flow);
+    lowering.describe(if flow == Flow::End {
+        Form::End
+    } else {
+        Form::Pause
+    });
     Ok(())
 }
 
-fn taken(lowering: &mut Lowering, alu: &ScalarAlu) -> Lowered<Flow> {
+fn branch(lowering: &mut Lowering, alu: &ScalarAlu, condition: Option<Condition>) -> Lowered {
     let distance = 4 * i64::from(immediate(alu)? as i16);
-    Ok(lowering.branch_to(lowering.next_pc.wrapping_add_signed(distance)))
-}
-
-fn branch(lowering: &mut Lowering, alu: &ScalarAlu) -> Lowered {
-    lowering.falls_through = false;
-    let taken = taken(lowering, alu)?;
-    yield_with(lowering, taken)
-}
-
-fn branch_if(
-    lowering: &mut Lowering,
-    alu: &ScalarAlu,
-    condition: impl Fn(&Wave) -> bool + Send + 'static,
-) -> Lowered {
-    let taken = taken(lowering, alu)?;
-    lowering.push(move |wave, _| if condition(wave) { taken } else { Flow::Next });
+    lowering.branch(lowering.next_pc.wrapping_add_signed(distance), condition);
     Ok(())
+}
+
+fn branch_if(lowering: &mut Lowering, alu: &ScalarAlu, register: u8, if_zero: bool) -> Lowered {
+    branch(lowering, alu, Some(Condition { register, if_zero }))
 }
 
 fn save_pc(lowering: &mut Lowering, alu: &ScalarAlu) -> Lowered {

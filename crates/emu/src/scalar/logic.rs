@@ -3,8 +3,28 @@
 use wavelift_isa::{ScalarAlu, sgpr};
 
 use super::define;
+use crate::form::{Form, Scalar};
+use crate::formula::{Recipe, Term, Type, Word};
 use crate::lower::{Lowered, Lowering};
-use crate::operation::Kind;
+use crate::operation::{Kind, Value};
+use crate::step::Uniform;
+use crate::wave::slot;
+
+fn function<T: Word>(name: &str) -> Option<fn(T, T) -> T> {
+    Some(match name {
+        "and" => |a, b| a & b,
+        "or" => |a, b| a | b,
+        "xor" => |a, b| a ^ b,
+        "nand" => |a, b| !(a & b),
+        "nor" => |a, b| !(a | b),
+        "xnor" => |a, b| !(a ^ b),
+        "andn1" | "and_not0" => |a, b| !a & b,
+        "andn2" | "and_not1" => |a, b| a & !b,
+        "orn1" | "or_not0" => |a, b| !a | b,
+        "orn2" | "or_not1" => |a, b| a | !b,
+        _ => return None,
+    })
+}
 
 /// The result as an exclusive or of 1, `a`, `b` and `a & b`; a mask keeps each term that it has.
 #[derive(Clone, Copy)]
@@ -12,19 +32,7 @@ struct Logic([u64; 4]);
 
 impl Logic {
     fn named(name: &str) -> Option<Self> {
-        let function: fn(u64, u64) -> u64 = match name {
-            "and" => |a, b| a & b,
-            "or" => |a, b| a | b,
-            "xor" => |a, b| a ^ b,
-            "nand" => |a, b| !(a & b),
-            "nor" => |a, b| !(a | b),
-            "xnor" => |a, b| !(a ^ b),
-            "andn1" | "and_not0" => |a, b| !a & b,
-            "andn2" | "and_not1" => |a, b| a & !b,
-            "orn1" | "or_not0" => |a, b| !a | b,
-            "orn2" | "or_not1" => |a, b| a | !b,
-            _ => return None,
-        };
+        let function = function::<u64>(name)?;
         let [neither, a, b, both] =
             [(0, 0), (!0, 0), (0, !0), (!0, !0)].map(|(a, b)| function(a, b));
         Some(Self([
@@ -52,38 +60,37 @@ impl Logic {
 pub(super) fn lower(lowering: &mut Lowering, name: &str, alu: &ScalarAlu) -> Option<Lowered> {
     let (stem, width) = name.rsplit_once('_')?;
     let is_wide = width == "b64";
+    let ty = if is_wide { u64::TYPE } else { u32::TYPE };
     if let Some((stem, variant @ ("saveexec" | "wrexec"))) = stem.rsplit_once('_') {
+        let (saves, on_terms) = (variant == "saveexec", function::<Term>(stem)?);
+        let recipe = Recipe::new([ty; 2], move |[source, old]| {
+            let (new, any) = on_terms(source, old).tested();
+            ((if saves { old } else { new }, new), any)
+        });
         return Some(on_exec(
             lowering,
             alu,
-            Logic::named(stem)?,
+            (Logic::named(stem)?, recipe),
             is_wide,
-            variant == "saveexec",
+            saves,
         ));
     }
-    let logic = Logic::named(stem)?;
-    // These follow every divergent branch.
-    match name {
-        "or_b64" => {
-            return Some(define(lowering, alu.dst, &alu.src, |a: u64, b: u64| {
-                (a | b, a | b != 0)
-            }));
-        }
-        "or_b32" => {
-            return Some(define(lowering, alu.dst, &alu.src, |a: u32, b: u32| {
-                (a | b, a | b != 0)
-            }));
-        }
-        _ => {}
-    }
+    let (logic, on_terms) = (Logic::named(stem)?, function::<Term>(stem)?);
+    let recipe = Recipe::new([ty; 2], move |[a, b]| on_terms(a, b).tested());
     Some(if is_wide {
-        define(lowering, alu.dst, &alu.src, move |a: u64, b: u64| {
-            logic.wide(a, b)
-        })
+        define(
+            lowering,
+            alu.dst,
+            &alu.src,
+            (move |a: u64, b: u64| logic.wide(a, b), recipe),
+        )
     } else {
-        define(lowering, alu.dst, &alu.src, move |a: u32, b: u32| {
-            logic.narrow(a, b)
-        })
+        define(
+            lowering,
+            alu.dst,
+            &alu.src,
+            (move |a: u32, b: u32| logic.narrow(a, b), recipe),
+        )
     })
 }
 
@@ -91,11 +98,12 @@ pub(super) fn lower(lowering: &mut Lowering, name: &str, alu: &ScalarAlu) -> Opt
 fn on_exec(
     lowering: &mut Lowering,
     alu: &ScalarAlu,
-    logic: Logic,
+    (logic, recipe): (Logic, Option<Recipe>),
     is_wide: bool,
     saves: bool,
 ) -> Lowered {
-    let source = lowering.uniform(alu.src[0], if is_wide { Kind::Int64 } else { Kind::Int32 })?;
+    let kind = if is_wide { Kind::Int64 } else { Kind::Int32 };
+    let source = lowering.uniform(alu.src[0], kind)?;
     let result = lowering.scalar_destination(alu.dst)?;
     lowering.effect(move |wave| {
         let any = if is_wide {
@@ -111,7 +119,13 @@ fn on_exec(
             wave.set_scalar(sgpr::EXEC, new);
             any
         };
-        wave.set_scalar(crate::wave::slot::SCC, any.into());
+        wave.set_scalar(slot::SCC, any.into());
     });
+    let ty = kind.as_type();
+    lowering.describe(Form::Scalar(Box::new(Scalar {
+        sources: vec![(source, ty), (Uniform::register(sgpr::EXEC), ty)],
+        results: vec![(result, ty), (sgpr::EXEC, ty), (slot::SCC, Type::Flag)],
+        recipe,
+    })));
     Ok(())
 }

@@ -1,5 +1,12 @@
 //! Scalar instructions.
 
+/// A lane function with its recipe, for [`define`].
+macro_rules! with_recipe {
+    ($($function:tt)*) => {
+        ($($function)*, recipe!($($function)*))
+    };
+}
+
 mod arithmetic;
 mod control;
 mod logic;
@@ -7,6 +14,8 @@ mod state;
 
 use wavelift_isa::{Operand, ScalarAlu, Special, VectorAlu};
 
+use crate::form::{Form, Scalar};
+use crate::formula::{Recipe, Type};
 use crate::lower::{BAD_OPERAND, Lowered, Lowering, NOT_IMPLEMENTED};
 use crate::operation::{Arguments, Kind, LaneFunction, MAX_SOURCES, Outcome};
 use crate::step::Uniform;
@@ -59,7 +68,7 @@ fn define<A, F: LaneFunction<A>>(
     lowering: &mut Lowering,
     dst: Option<Operand>,
     operands: &[Option<Operand>],
-    function: F,
+    (function, recipe): (F, Option<Recipe>),
 ) -> Lowered {
     let sources = sources(lowering, F::SOURCES, dst, operands)?;
     let result = if F::Output::RESULT.is_some() {
@@ -87,6 +96,18 @@ fn define<A, F: LaneFunction<A>>(
             wave.set_scalar(slot::SCC, flag.into());
         }
     });
+    let results = [
+        F::Output::RESULT.map(|kind| (result, kind.as_type())),
+        F::Output::HAS_FLAG.then_some((slot::SCC, Type::Flag)),
+    ];
+    lowering.describe(Form::Scalar(Box::new(Scalar {
+        sources: sources
+            .into_iter()
+            .zip(F::SOURCES.iter().map(|kind| kind.as_type()))
+            .collect(),
+        results: results.into_iter().flatten().collect(),
+        recipe,
+    })));
     Ok(())
 }
 

@@ -2,7 +2,8 @@
 
 use super::Request;
 use super::halves::Halves;
-use crate::number::{F16, Float};
+use crate::formula::{Compare, Word};
+use crate::number::{F16, Float, Real};
 use crate::operation::{Operation, Value};
 
 /// The outcomes of a comparison for which a compare is true.
@@ -37,8 +38,10 @@ impl Relation {
     }
 
     #[inline(always)]
-    pub fn holds<T: Ord>(self, a: T, b: T) -> bool {
-        (a < b) & self.less | (a == b) & self.equal | (a > b) & self.greater
+    pub fn holds<T: Compare>(self, a: T, b: T) -> T::Flag {
+        a.less(b) & self.less.into()
+            | a.equal(b) & self.equal.into()
+            | b.less(a) & self.greater.into()
     }
 }
 
@@ -47,7 +50,7 @@ macro_rules! by_relation {
     ($relation:expr, $type:ty, $uniform:tt, $($less:literal $equal:literal $greater:literal => |$a:ident, $b:ident| $test:expr,)*) => {{
         let Relation { less, equal, greater, unordered: inverted } = $relation;
         match [less ^ inverted, equal ^ inverted, greater ^ inverted] {
-            $([$less, $equal, $greater] => hot!($uniform move |$a: $type, $b: $type| $test ^ inverted),)*
+            $([$less, $equal, $greater] => compiled!($uniform move |$a: $type, $b: $type| $test ^ inverted),)*
             _ => cold!(move |_: $type, _: $type| inverted),
         }
     }};
@@ -61,20 +64,20 @@ fn integer<T: Value + Ord>(relation: Relation) -> Operation {
         .count()
         > 1;
     by_relation!(Relation { unordered: inverted, ..relation }, T, [0b01],
-        true false false => |a, b| (a < b),
-        false true false => |a, b| (a == b),
-        false false true => |a, b| (a > b),
+        true false false => |a, b| a.less(b),
+        false true false => |a, b| a.equal(b),
+        false false true => |a, b| b.less(a),
     )
 }
 
 fn float<F: Float>(relation: Relation) -> Operation {
     by_relation!(relation, F, [],
-        true false false => |a, b| (a < b),
-        false true false => |a, b| (a == b),
-        true true false => |a, b| (a <= b),
-        false false true => |a, b| (a > b),
-        true false true => |a, b| ((a < b) | (a > b)),
-        false true true => |a, b| (a >= b),
+        true false false => |a, b| a.less(b),
+        false true false => |a, b| a.equal(b),
+        true true false => |a, b| a.at_most(b),
+        false false true => |a, b| b.less(a),
+        true false true => |a, b| (a.less(b) | b.less(a)),
+        false true true => |a, b| b.at_most(a),
         true true true => |a, b| !(a.is_nan() | b.is_nan()),
     )
 }
@@ -107,7 +110,10 @@ pub(super) fn find(name: &str, _: Request) -> Option<Operation> {
         ("class", "f64") => class::<f64>(),
         ("eq" | "ne", "u64") => {
             let inverted = relation == "ne";
-            hot!(move |a: Halves, b: Halves| (a.low ^ b.low | a.high ^ b.high == 0) ^ inverted)
+            compiled!(
+                move |a: Halves, b: Halves| !(a.low() ^ b.low() | a.high() ^ b.high()).tested().1
+                    ^ inverted
+            )
         }
         _ => (match kind {
             "i16" => integer::<i16>,

@@ -7,6 +7,7 @@ use super::Request;
 use super::bits::pack;
 use super::float::saturating_half;
 use super::integer::saturate;
+use crate::formula::Dword;
 use crate::number::{F16, Minifloat, bf16_to_f32, directed, f32_to_bf16};
 use crate::operation::{Kind, Operation};
 
@@ -110,8 +111,8 @@ fn with_rounding(name: &str, request: Request) -> Option<Operation> {
 
 fn plain(name: &str, request: Request) -> Option<Operation> {
     Some(match name {
-        "f32_i32" => hot!(|a: i32| a as f32),
-        "f32_u32" => hot!(|a: u32| a as f32),
+        "f32_i32" => compiled!(|a: i32| a.to_single()),
+        "f32_u32" => compiled!(|a: u32| a.to_single()),
         "f64_i32" => hot!(|a: i32| f64::from(a)),
         "f64_u32" => hot!(|a: u32| f64::from(a)),
         "f16_i16" => cold!(|a: i16| F16(a.into())),

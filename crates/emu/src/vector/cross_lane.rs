@@ -4,6 +4,7 @@ use wavelift_arch::{Generation, WaveSize};
 use wavelift_isa::{LdsAccess, VectorAlu};
 
 use super::gather::{LaneMap, Missing, gather, shuffle};
+use crate::form::Form;
 use crate::lower::{Lowered, Lowering};
 use crate::operation::Kind;
 use crate::step::Source;
@@ -30,23 +31,18 @@ fn read_lane(lowering: &mut Lowering, alu: &VectorAlu) -> Lowered {
         lowering.as_row(source)?,
         lowering.scalar_destination(alu.dst)?,
     );
-    if alu.src[1].is_none() {
+    let lane = alu.src[1]
+        .map(|lane| lowering.uniform(Some(lane), Kind::Int32))
+        .transpose()?;
+    lowering.effect(move |wave| {
         // With no lane active, 64 trailing zeros pick lane 0.
-        lowering.effect(move |wave| {
-            wave.set_scalar(
-                result,
-                wave.row(row)[wave.exec().trailing_zeros() as usize % 64],
-            )
-        });
-    } else {
-        let lane = lowering.uniform(alu.src[1], Kind::Int32)?;
-        lowering.effect(move |wave| {
-            wave.set_scalar(
-                result,
-                wave.row(row)[lane.dword(wave) as usize & (wave.lane_count() - 1)],
-            )
-        });
-    }
+        let lane = lane.map_or(wave.exec().trailing_zeros(), |lane| lane.dword(wave));
+        wave.set_scalar(
+            result,
+            wave.row(row)[lane as usize & (wave.lane_count() - 1)],
+        );
+    });
+    lowering.describe(Form::ReadLane { row, lane, result });
     Ok(())
 }
 

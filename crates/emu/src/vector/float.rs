@@ -3,8 +3,9 @@
 use rustc_apfloat::Round;
 
 use super::{Request, divide, transcendental};
+use crate::formula::Pick;
 use crate::mode::Mode;
-use crate::number::{F16, Float, directed};
+use crate::number::{F16, Float, Real, directed};
 use crate::operation::{Kind, Operation};
 
 pub(super) fn find(name: &str, request: Request) -> Option<Operation> {
@@ -61,38 +62,34 @@ pub(super) fn saturating_half(operation: Operation) -> Operation {
 
 /// The lesser or greater number, with -0 below +0. A NaN is ignored unless `propagates` says so.
 #[inline(always)]
-fn extreme<const MAX: bool, F: Float>(a: F, b: F, propagates: impl Fn(F) -> bool) -> F {
+fn extreme<const MAX: bool, F: Real>(a: F, b: F, propagates: impl Fn(F) -> F::Flag) -> F {
     let a_is_better = if MAX {
-        (a > b) | (a == b) & b.is_negative()
+        b.less(a) | a.equal(b) & b.is_negative()
     } else {
-        (a < b) | (a == b) & a.is_negative()
+        a.less(b) | a.equal(b) & a.is_negative()
     };
-    let number = if a_is_better | b.is_nan() { a } else { b };
-    let nan = if propagates(a) { a } else { b };
-    if propagates(nan) {
-        nan.quieted()
-    } else {
-        number
-    }
+    let number = (a_is_better | b.is_nan()).pick(a, b);
+    let nan = propagates(a).pick(a, b);
+    propagates(nan).pick(nan.quieted(), number)
 }
 
 #[inline(always)]
-fn min<F: Float>(a: F, b: F, ieee: bool) -> F {
+fn min<F: Real>(a: F, b: F, ieee: bool) -> F {
     extreme::<false, F>(
         a,
         b,
         #[inline(always)]
-        |x| x.is_signalling() & ieee,
+        |x| x.is_signalling() & ieee.into(),
     )
 }
 
 #[inline(always)]
-fn max<F: Float>(a: F, b: F, ieee: bool) -> F {
+fn max<F: Real>(a: F, b: F, ieee: bool) -> F {
     extreme::<true, F>(
         a,
         b,
         #[inline(always)]
-        |x| x.is_signalling() & ieee,
+        |x| x.is_signalling() & ieee.into(),
     )
 }
 
@@ -151,23 +148,25 @@ fn common<F: Float>(stem: &str, request: Request) -> Option<Operation> {
     }
     let ieee = request.mode.is_ieee();
     Some(match stem {
-        "add" => hot!([0b00, 0b01] |a: F, b: F| a + b),
-        "sub" => hot!([0b00, 0b01] |a: F, b: F| a - b),
-        "subrev" => hot!(|a: F, b: F| b - a),
-        "fma_negated_product" if F::KIND != Kind::Half => hot!(|a: F, b: F, c: F| (-a).fma(b, c)),
-        "fma_negated_addend" if F::KIND != Kind::Half => hot!(|a: F, b: F, c: F| a.fma(b, -c)),
-        "mul" => hot!([0b00, 0b01] |a: F, b: F| a * b),
+        "add" => compiled!([0b00, 0b01] |a: F, b: F| a + b),
+        "sub" => compiled!([0b00, 0b01] |a: F, b: F| a - b),
+        "subrev" => compiled!(|a: F, b: F| b - a),
+        "fma_negated_product" if F::KIND != Kind::Half => {
+            compiled!(|a: F, b: F, c: F| (-a).fma(b, c))
+        }
+        "fma_negated_addend" if F::KIND != Kind::Half => compiled!(|a: F, b: F, c: F| a.fma(b, -c)),
+        "mul" => compiled!([0b00, 0b01] |a: F, b: F| a * b),
         "fma" | "fmac" | "fmaak" | "fmamk" | "fma_legacy" => {
-            hot!([0b000, 0b001] |a: F, b: F, c: F| a.fma(b, c))
+            compiled!([0b000, 0b001] |a: F, b: F, c: F| a.fma(b, c))
         }
         "mad" | "mac" | "madak" | "madmk" | "mad_legacy" => hot!(|a: F, b: F, c: F| {
             let product = F::decode((a.flushed() * b.flushed()).encode());
             (product.flushed() + c.flushed()).flushed()
         }),
-        "min" => hot!(move |a: F, b: F| min(a, b, ieee)),
-        "max" => hot!(move |a: F, b: F| max(a, b, ieee)),
-        "min3" => hot!(move |a: F, b: F, c: F| min(min(a, b, ieee), c, ieee)),
-        "max3" => hot!(move |a: F, b: F, c: F| max(max(a, b, ieee), c, ieee)),
+        "min" => compiled!(move |a: F, b: F| min(a, b, ieee)),
+        "max" => compiled!(move |a: F, b: F| max(a, b, ieee)),
+        "min3" => compiled!(move |a: F, b: F, c: F| min(min(a, b, ieee), c, ieee)),
+        "max3" => compiled!(move |a: F, b: F, c: F| max(max(a, b, ieee), c, ieee)),
         "minmax" => cold!(move |a: F, b: F, c: F| max(min(a, b, ieee), c, ieee)),
         "maxmin" => cold!(move |a: F, b: F, c: F| min(max(a, b, ieee), c, ieee)),
         "med3" => cold!(move |a: F, b: F, c: F| {

@@ -1,8 +1,10 @@
 //! Fills a row from other lanes of another: the work behind DPP, swizzles and permutes.
 
 use std::cell::{Cell, RefCell};
+use std::sync::Arc;
 
 use crate::Cpu;
+use crate::form::{Form, Permute};
 use crate::lower::{Lowered, Lowering};
 use crate::step::{Context, Flow};
 use crate::wave::{Row, Wave, lanes};
@@ -154,7 +156,7 @@ fn two_rows(wave: &mut Wave, first: u16, second: u16) -> [&mut Row; 2] {
 
 /// What a lane does when its source does not exist or is inactive.
 #[derive(Clone, Copy)]
-pub(super) struct Missing {
+pub(crate) struct Missing {
     pub fetch_inactive: bool,
     /// Otherwise the lane is not written.
     pub reads_zero: bool,
@@ -181,6 +183,7 @@ pub(super) fn gather(
 ) -> Lowered<u16> {
     let (to, enable) = (lowering.temporary(dwords)?, lowering.temporary_slot());
     lowering.enable = enable;
+    let (selectors, valid) = (map.selectors, map.valid);
     lowering.push_wide(
         #[inline(always)]
         move |cpu: Cpu, wave: &mut Wave, _: &mut Context| {
@@ -191,6 +194,18 @@ pub(super) fn gather(
             Flow::Next
         },
     );
+    if dwords == 1 {
+        let source =
+            move |lane: u32, _| (valid >> lane & 1 == 1).then(|| selectors[lane as usize] % 64);
+        lowering.describe(Form::Permute(Box::new(Permute {
+            to,
+            from,
+            selectors: None,
+            source: Arc::new(source),
+            missing,
+            written: Some(enable),
+        })));
+    }
     Ok(to)
 }
 
@@ -236,7 +251,7 @@ pub(super) fn shuffle(
     from: u16,
     missing: Missing,
     selectors: u16,
-    source: impl Fn(u32, u32) -> u32 + Copy + Send + 'static,
+    source: impl Fn(u32, u32) -> u32 + Copy + Send + Sync + 'static,
 ) -> Lowered {
     let aside = lowering.temporary(1)?;
     let recent = RefCell::new(Recent {
@@ -264,5 +279,13 @@ pub(super) fn shuffle(
             Flow::Next
         },
     );
+    lowering.describe(Form::Permute(Box::new(Permute {
+        to: result,
+        from,
+        selectors: Some(selectors),
+        source: Arc::new(move |lane, selector| Some(source(lane, selector))),
+        missing,
+        written: None,
+    })));
     Ok(())
 }

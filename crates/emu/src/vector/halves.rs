@@ -1,35 +1,19 @@
 //! 64-bit integer arithmetic on pairs of 32-bit lanes.
 
+use crate::formula::{Dword, Type};
 use crate::operation::{Kind, Value};
-
-#[inline(always)]
-pub(super) fn add_with_carry(a: u32, b: u32, carry: bool) -> (u32, bool) {
-    let sum = a.wrapping_add(b).wrapping_add(carry.into());
-    (sum, (a & b | (a | b) & !sum) >> 31 == 1)
-}
-
-#[inline(always)]
-pub(super) fn subtract_with_borrow(a: u32, b: u32, borrow: bool) -> (u32, bool) {
-    let difference = a.wrapping_sub(b).wrapping_sub(borrow.into());
-    (difference, (!a & b | (!a | b) & difference) >> 31 == 1)
-}
-
-/// The low dword of `high:low` shifted right by less than 32.
-#[inline(always)]
-pub(super) fn funnel(high: u32, low: u32, by: u32) -> u32 {
-    low >> by | high << 1 << (31 - by)
-}
 
 /// A 64-bit integer left in its two registers. Address arithmetic is the most common vector work,
 /// and this form needs no shuffling of lanes on the host.
 #[derive(Clone, Copy)]
-pub(super) struct Halves {
-    pub low: u32,
-    pub high: u32,
+pub(crate) struct Halves {
+    low: u32,
+    high: u32,
 }
 
 impl Value for Halves {
     const KIND: Kind = u64::KIND;
+    const TYPE: Option<Type> = u64::TYPE;
 
     #[inline(always)]
     fn decode([low, high]: [u32; 2]) -> Self {
@@ -44,9 +28,39 @@ impl Value for Halves {
 
 impl Halves {
     #[inline(always)]
+    pub fn low(self) -> u32 {
+        self.low
+    }
+
+    #[inline(always)]
+    pub fn high(self) -> u32 {
+        self.high
+    }
+
+    #[inline(always)]
+    pub fn wrapping_shl(self, by: u32) -> Self {
+        let near = self.shifted_left(by % 32);
+        if by & 32 == 0 {
+            near
+        } else {
+            0u32.with_high(near.low)
+        }
+    }
+
+    #[inline(always)]
+    pub fn wrapping_shr(self, by: u32) -> Self {
+        self.shifted_right(by, 0)
+    }
+
+    #[inline(always)]
+    pub fn wrapping_shr_signed(self, by: u32) -> Self {
+        self.shifted_right(by, (self.high as i32 >> 31) as u32)
+    }
+
+    #[inline(always)]
     pub fn plus(self, other: Self) -> (Self, bool) {
         let low = self.low.wrapping_add(other.low);
-        let (high, carry) = add_with_carry(self.high, other.high, low < self.low);
+        let (high, carry) = self.high.add_with_carry(other.high, low < self.low);
         (Self { low, high }, carry)
     }
 
@@ -60,10 +74,10 @@ impl Halves {
     }
 
     #[inline(always)]
-    pub fn shifted_right(self, by: u32, fill: u32) -> Self {
+    fn shifted_right(self, by: u32, fill: u32) -> Self {
         let (low, high) = (
-            funnel(self.high, self.low, by % 32),
-            funnel(fill, self.high, by % 32),
+            self.high.funnel(self.low, by % 32),
+            fill.funnel(self.high, by % 32),
         );
         if by & 32 == 0 {
             Self { low, high }
@@ -73,5 +87,17 @@ impl Halves {
                 high: fill,
             }
         }
+    }
+}
+
+/// For operands whose literals are sign-extended.
+pub(super) trait Split {
+    fn halves(self) -> Halves;
+}
+
+impl Split for i64 {
+    #[inline(always)]
+    fn halves(self) -> Halves {
+        Halves::decode(self.encode())
     }
 }

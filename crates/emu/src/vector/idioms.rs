@@ -4,6 +4,7 @@
 use wavelift_isa::{Body, Instruction, Operand, VectorAlu, VectorForm};
 
 use super::halves::Halves;
+use crate::formula::Dword;
 use crate::lower::{Lowered, Lowering};
 use crate::operation::{Kind, Operation};
 use crate::step::Source;
@@ -77,13 +78,13 @@ fn wide_sum(lowering: &mut Lowering, low: &VectorAlu, high: &VectorAlu) -> Lower
         inputs.push(lowering.source(operand, Kind::Int32)?);
     }
     let operation = if high.mask_dst == low.mask_dst {
-        hot!([0b0000, 0b0001, 0b0011] |a: u32, a_high: u32, b: u32, b_high: u32| {
-            Halves { low: a, high: a_high }.plus(Halves { low: b, high: b_high })
+        compiled!([0b0000, 0b0001, 0b0011] |a: u32, a_high: u32, b: u32, b_high: u32| {
+            a.with_high(a_high).plus(b.with_high(b_high))
         })
     } else {
-        hot!([0b0000, 0b0011] |a: u32, a_high: u32, b: u32, b_high: u32| {
-            let (sum, _) = Halves { low: a, high: a_high }.plus(Halves { low: b, high: b_high });
-            (sum, sum.low < a)
+        compiled!([0b0000, 0b0011] |a: u32, a_high: u32, b: u32, b_high: u32| {
+            let (sum, _) = a.with_high(a_high).plus(b.with_high(b_high));
+            (sum, a.carries(b))
         })
     };
     let (result, carry) = (
@@ -130,16 +131,9 @@ fn scaled_index(
 }
 
 fn scale<const SHIFT: u32>(adds_base: bool) -> Operation {
-    #[inline(always)]
-    fn scaled<const SHIFT: u32>(index: i32) -> Halves {
-        Halves {
-            low: (index << SHIFT) as u32,
-            high: (index >> (32 - SHIFT)) as u32,
-        }
-    }
     if adds_base {
-        hot!([0b10] |index: i32, base: Halves| scaled::<SHIFT>(index).plus(base).0)
+        compiled!([0b10] |index: i32, base: Halves| (index << SHIFT).with_high(index >> (32 - SHIFT)).plus(base).0)
     } else {
-        hot!(|index: i32| scaled::<SHIFT>(index))
+        compiled!(|index: i32| (index << SHIFT).with_high(index >> (32 - SHIFT)))
     }
 }

@@ -1,20 +1,23 @@
 //! Vector integer and bit operations.
 
+use std::ops::{Shl, Shr};
+
 use wavelift_isa::Operand;
 
 use super::Request;
 use super::bits::{self, field_mask, found};
-use super::halves::{Halves, add_with_carry, funnel, subtract_with_borrow};
+use super::halves::{Halves, Split};
+use crate::formula::{Compare, Dword, Pick, Word};
 use crate::lower::identity;
 use crate::operation::{Operation, Value};
 
 #[inline(always)]
-fn u24(value: u32) -> u32 {
-    value & 0xff_ffff
+fn u24<T: Word>(value: T) -> T {
+    value & value.constant(0xff_ffff)
 }
 
 #[inline(always)]
-fn i24(value: i32) -> i32 {
+fn i24<T: Shl<u32, Output = T> + Shr<u32, Output = T>>(value: T) -> T {
     value << 8 >> 8
 }
 
@@ -56,58 +59,62 @@ pub(super) fn find(name: &str, request: Request) -> Option<Operation> {
     let table = u32::from(alu.truth_table());
     Some(match name {
         "mov_b32" | "accvgpr_read_b32" | "accvgpr_write_b32" | "accvgpr_mov_b32" => identity(),
-        "mov_b64" => hot!(|a: u64| a),
+        "mov_b64" => compiled!(|a: u64| a),
         "mov_b16" => hot!(|a: u16| a),
         "cndmask_b32" => {
-            hot!([0b00, 0b01, 0b11] |a: u32, b: u32, take_b: bool| if take_b { b } else { a })
+            compiled!([0b00, 0b01, 0b11] |a: u32, b: u32, take_b: bool| take_b.pick(b, a))
         }
         "cndmask_b16" => hot!(|a: u16, b: u16, take_b: bool| if take_b { b } else { a }),
 
-        "add_u32" | "add_i32" => hot!([0b00, 0b01] |a: u32, b: u32| a.wrapping_add(b)),
-        "sub_u32" | "sub_i32" => hot!([0b00, 0b01] |a: u32, b: u32| a.wrapping_sub(b)),
-        "subrev_u32" => hot!(|a: u32, b: u32| b.wrapping_sub(a)),
+        "add_u32" | "add_i32" => compiled!([0b00, 0b01] |a: u32, b: u32| a.wrapping_add(b)),
+        "sub_u32" | "sub_i32" => compiled!([0b00, 0b01] |a: u32, b: u32| a.wrapping_sub(b)),
+        "subrev_u32" => compiled!(|a: u32, b: u32| b.wrapping_sub(a)),
         "add_co_u32" => {
-            hot!([0b00, 0b01] |a: u32, b: u32| (a.wrapping_add(b), a.wrapping_add(b) < a))
+            compiled!([0b00, 0b01] |a: u32, b: u32| (a.wrapping_add(b), a.carries(b)))
         }
-        "sub_co_u32" => hot!(|a: u32, b: u32| (a.wrapping_sub(b), a < b)),
-        "subrev_co_u32" => hot!(|a: u32, b: u32| (b.wrapping_sub(a), b < a)),
+        "sub_co_u32" => compiled!(|a: u32, b: u32| (a.wrapping_sub(b), a.less(b))),
+        "subrev_co_u32" => compiled!(|a: u32, b: u32| (b.wrapping_sub(a), b.less(a))),
         "addc_co_u32" | "add_co_ci_u32" => {
-            hot!([0b00, 0b01] |a: u32, b: u32, c: bool| add_with_carry(a, b, c))
+            compiled!([0b00, 0b01] |a: u32, b: u32, c: bool| a.add_with_carry(b, c))
         }
         "subb_co_u32" | "sub_co_ci_u32" => {
-            hot!(|a: u32, b: u32, c: bool| subtract_with_borrow(a, b, c))
+            compiled!(|a: u32, b: u32, c: bool| a.subtract_with_borrow(b, c))
         }
         "subbrev_co_u32" | "subrev_co_ci_u32" => {
-            hot!(|a: u32, b: u32, c: bool| subtract_with_borrow(b, a, c))
+            compiled!(|a: u32, b: u32, c: bool| b.subtract_with_borrow(a, c))
         }
-        "add3_u32" => hot!(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)),
-        "xad_u32" => hot!(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c)),
+        "add3_u32" => compiled!(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)),
+        "xad_u32" => compiled!(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c)),
         "lshl_add_u32" => {
-            hot!([0b010] |a: u32, by: u32, c: u32| a.wrapping_shl(by).wrapping_add(c))
+            compiled!([0b010] |a: u32, by: u32, c: u32| a.wrapping_shl(by).wrapping_add(c))
         }
         "add_lshl_u32" => {
-            hot!([0b100] |a: u32, b: u32, by: u32| a.wrapping_add(b).wrapping_shl(by))
+            compiled!([0b100] |a: u32, b: u32, by: u32| a.wrapping_add(b).wrapping_shl(by))
         }
         // gfx942 has no other 64-bit addition.
         "lshl_add_u64" if is(1, 0) => {
-            hot!([0b010, 0b011, 0b110] |a: Halves, _: u32, c: Halves| a.plus(c).0)
+            compiled!([0b010, 0b011, 0b110] |a: Halves, _: u32, c: Halves| a.plus(c).0)
         }
         "lshl_add_u64" if is(1, 2) => {
-            hot!([0b110] |a: Halves, _: u32, c: Halves| a.shifted_left(2).plus(c).0)
+            compiled!([0b110] |a: Halves, _: u32, c: Halves| a.shifted_left(2).plus(c).0)
         }
         "lshl_add_u64" => {
-            hot!(|a: Halves, by: u32, c: Halves| a.shifted_left(by & 7).plus(c).0)
+            compiled!(|a: Halves, by: u32, c: Halves| a.shifted_left(by & 7).plus(c).0)
         }
 
-        "mul_lo_u32" => hot!([0b00, 0b10] |a: u32, b: u32| a.wrapping_mul(b)),
-        "mul_hi_u32" => hot!(|a: u32, b: u32| bits::high_product_unsigned(a, b)),
-        "mul_hi_i32" => hot!(|a: i32, b: i32| bits::high_product_signed(a, b)),
-        "mul_u32_u24" => hot!(|a: u32, b: u32| u24(a).wrapping_mul(u24(b))),
-        "mul_i32_i24" => hot!(|a: i32, b: i32| i24(a).wrapping_mul(i24(b))),
-        "mul_hi_u32_u24" => hot!(|a: u32, b: u32| bits::high_product_unsigned(u24(a), u24(b))),
-        "mul_hi_i32_i24" => hot!(|a: i32, b: i32| bits::high_product_signed(i24(a), i24(b))),
-        "mad_u32_u24" => hot!(|a: u32, b: u32, c: u32| u24(a).wrapping_mul(u24(b)).wrapping_add(c)),
-        "mad_i32_i24" => hot!(|a: i32, b: i32, c: i32| i24(a).wrapping_mul(i24(b)).wrapping_add(c)),
+        "mul_lo_u32" => compiled!([0b00, 0b10] |a: u32, b: u32| a.wrapping_mul(b)),
+        "mul_hi_u32" => compiled!(|a: u32, b: u32| a.high_product(b)),
+        "mul_hi_i32" => compiled!(|a: i32, b: i32| a.high_product(b)),
+        "mul_u32_u24" => compiled!(|a: u32, b: u32| u24(a).wrapping_mul(u24(b))),
+        "mul_i32_i24" => compiled!(|a: i32, b: i32| i24(a).wrapping_mul(i24(b))),
+        "mul_hi_u32_u24" => compiled!(|a: u32, b: u32| u24(a).high_product(u24(b))),
+        "mul_hi_i32_i24" => compiled!(|a: i32, b: i32| i24(a).high_product(i24(b))),
+        "mad_u32_u24" => {
+            compiled!(|a: u32, b: u32, c: u32| u24(a).wrapping_mul(u24(b)).wrapping_add(c))
+        }
+        "mad_i32_i24" => {
+            compiled!(|a: i32, b: i32, c: i32| i24(a).wrapping_mul(i24(b)).wrapping_add(c))
+        }
         "mad_u32_u16" => {
             hot!(|a: u16, b: u16, c: u32| (u32::from(a) * u32::from(b)).wrapping_add(c))
         }
@@ -115,61 +122,47 @@ pub(super) fn find(name: &str, request: Request) -> Option<Operation> {
             hot!(|a: i16, b: i16, c: i32| (i32::from(a) * i32::from(b)).wrapping_add(c))
         }
         "mad_u64_u32" | "mad_co_u64_u32" => {
-            hot!([0b010, 0b011, 0b110] |a: u32, b: u32, c: Halves| {
-                Halves {
-                    low: a.wrapping_mul(b),
-                    high: bits::high_product_unsigned(a, b),
-                }
-                .plus(c)
+            compiled!([0b010, 0b011, 0b110] |a: u32, b: u32, c: Halves| {
+                a.wrapping_mul(b).with_high(a.high_product(b)).plus(c)
             })
         }
-        "mad_i64_i32" | "mad_co_i64_i32" => hot!(|a: i32, b: i32, c: i64| {
+        "mad_i64_i32" | "mad_co_i64_i32" => compiled!(|a: i32, b: i32, c: i64| {
+            let (product, c) = (a.wrapping_mul(b).with_high(a.high_product(b)), c.halves());
+            let (sum, _) = product.plus(c);
             // The flag is bit 64 of the exact sum.
-            let product = i64::from(a) * i64::from(b);
-            let sum = product.wrapping_add(c);
-            (sum, (product & c | (product ^ c) & sum) < 0)
+            let [p, c, s] = [product.high(), c.high(), sum.high()];
+            (sum, (p & c | (p ^ c) & s).signed().less(a.constant(0)))
         }),
 
-        "and_b32" => hot!([0b00, 0b01] |a: u32, b: u32| a & b),
-        "or_b32" => hot!([0b00, 0b01] |a: u32, b: u32| a | b),
-        "xor_b32" => hot!([0b00, 0b01] |a: u32, b: u32| a ^ b),
-        "xnor_b32" => hot!(|a: u32, b: u32| !(a ^ b)),
-        "not_b32" => hot!(|a: u32| !a),
-        "or3_b32" => hot!(|a: u32, b: u32, c: u32| a | b | c),
-        "xor3_b32" => hot!(|a: u32, b: u32, c: u32| a ^ b ^ c),
-        "and_or_b32" => hot!(|a: u32, b: u32, c: u32| a & b | c),
-        "lshl_or_b32" => hot!([0b010] |a: u32, by: u32, c: u32| a.wrapping_shl(by) | c),
-        "bfi_b32" => hot!(|mask: u32, a: u32, b: u32| mask & a | !mask & b),
+        "and_b32" => compiled!([0b00, 0b01] |a: u32, b: u32| a & b),
+        "or_b32" => compiled!([0b00, 0b01] |a: u32, b: u32| a | b),
+        "xor_b32" => compiled!([0b00, 0b01] |a: u32, b: u32| a ^ b),
+        "xnor_b32" => compiled!(|a: u32, b: u32| !(a ^ b)),
+        "not_b32" => compiled!(|a: u32| !a),
+        "or3_b32" => compiled!(|a: u32, b: u32, c: u32| a | b | c),
+        "xor3_b32" => compiled!(|a: u32, b: u32, c: u32| a ^ b ^ c),
+        "and_or_b32" => compiled!(|a: u32, b: u32, c: u32| a & b | c),
+        "lshl_or_b32" => compiled!([0b010] |a: u32, by: u32, c: u32| a.wrapping_shl(by) | c),
+        "bfi_b32" => compiled!(|mask: u32, a: u32, b: u32| mask & a | !mask & b),
         "bitop3_b32" => hot!(move |a: u32, b: u32, c: u32| truth_table(table, [a, b, c])),
-        "lshlrev_b32" if is(0, 2) => hot!([0b01] |_: u32, a: u32| a << 2),
-        "ashrrev_i32" if is(0, 31) => hot!([0b01] |_: u32, a: i32| a >> 31),
-        "lshlrev_b32" => hot!([0b01] |by: u32, a: u32| a.wrapping_shl(by)),
-        "lshrrev_b32" => hot!([0b01] |by: u32, a: u32| a.wrapping_shr(by)),
-        "ashrrev_i32" => hot!([0b01] |by: u32, a: i32| a.wrapping_shr(by)),
-        "lshlrev_b64" => hot!([0b01] |by: u32, a: Halves| {
-            let near = a.shifted_left(by % 32);
-            if by & 32 == 0 {
-                near
-            } else {
-                Halves {
-                    low: 0,
-                    high: near.low,
-                }
-            }
-        }),
-        "lshrrev_b64" => hot!(|by: u32, a: Halves| a.shifted_right(by, 0)),
-        "ashrrev_i64" => hot!(|by: u32, a: i64| {
-            Halves::decode(a.encode()).shifted_right(by, (a >> 63) as u32)
-        }),
-        "alignbit_b32" => {
-            hot!(|high: u32, low: u32, by: u16| funnel(high, low, u32::from(by) % 32))
+        "lshlrev_b32" if is(0, 2) => compiled!([0b01] |_: u32, a: u32| a << 2),
+        "ashrrev_i32" if is(0, 31) => compiled!([0b01] |_: u32, a: i32| a >> 31),
+        "lshlrev_b32" => compiled!([0b01] |by: u32, a: u32| a.wrapping_shl(by)),
+        "lshrrev_b32" => compiled!([0b01] |by: u32, a: u32| a.wrapping_shr(by)),
+        "ashrrev_i32" => compiled!([0b01] |by: u32, a: i32| a.wrapping_shr(by)),
+        "lshlrev_b64" => compiled!([0b01] |by: u32, a: Halves| a.wrapping_shl(by)),
+        "lshrrev_b64" => compiled!(|by: u32, a: Halves| a.wrapping_shr(by)),
+        "ashrrev_i64" => compiled!(|by: u32, a: i64| a.halves().wrapping_shr_signed(by)),
+        "alignbit_b32" if alu.op_sel == 0 => {
+            compiled!(|high: u32, low: u32, by: u32| high.funnel(low, by & 31))
         }
+        "alignbit_b32" => hot!(|high: u32, low: u32, by: u16| high.funnel(low, u32::from(by) % 32)),
         "alignbyte_b32" => {
-            hot!(|high: u32, low: u32, by: u16| funnel(high, low, u32::from(by) % 4 * 8))
+            hot!(|high: u32, low: u32, by: u16| high.funnel(low, u32::from(by) % 4 * 8))
         }
-        "bfe_u32" => {
-            hot!([0b110] |a: u32, at: u32, width: u32| a.wrapping_shr(at) & field_mask(width, 0))
-        }
+        "bfe_u32" => compiled!([0b110] |a: u32, at: u32, width: u32| {
+            a.wrapping_shr(at) & !a.constant(u32::MAX).wrapping_shl(width)
+        }),
         "bfe_i32" => hot!(|a: i32, at: u32, width: u32| {
             let unused = width.wrapping_neg();
             if width.is_multiple_of(32) {
@@ -220,11 +213,11 @@ pub(super) fn find(name: &str, request: Request) -> Option<Operation> {
 
 fn ordering<T: Value + Ord>(stem: &str) -> Option<Operation> {
     Some(match stem {
-        "min" => hot!(|a: T, b: T| a.min(b)),
-        "max" => hot!(|a: T, b: T| a.max(b)),
-        "min3" => hot!(|a: T, b: T, c: T| a.min(b).min(c)),
-        "max3" => hot!(|a: T, b: T, c: T| a.max(b).max(c)),
-        "med3" => hot!(|a: T, b: T, c: T| a.min(b).max(a.max(b).min(c))),
+        "min" => compiled!(|a: T, b: T| a.min(b)),
+        "max" => compiled!(|a: T, b: T| a.max(b)),
+        "min3" => compiled!(|a: T, b: T, c: T| a.min(b).min(c)),
+        "max3" => compiled!(|a: T, b: T, c: T| a.max(b).max(c)),
+        "med3" => compiled!(|a: T, b: T, c: T| a.min(b).max(a.max(b).min(c))),
         "minmax" => cold!(|a: T, b: T, c: T| a.min(b).max(c)),
         "maxmin" => cold!(|a: T, b: T, c: T| a.max(b).min(c)),
         _ => return None,

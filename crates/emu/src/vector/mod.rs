@@ -18,6 +18,8 @@ mod packed;
 mod transcendental;
 
 pub(crate) use compare::Relation;
+pub(crate) use gather::Missing;
+pub(crate) use halves::Halves;
 pub(crate) use modifiers::{extract, insert};
 use wavelift_arch::Target;
 use wavelift_isa::{Operand, VectorAlu, sgpr};

@@ -2,10 +2,12 @@
 
 use wavelift_isa::{Operand, Sdwa, Select, UnusedBits, VectorAlu, VectorForm, sgpr};
 
+use super::halves::Halves;
 use super::{dpp, movement};
+use crate::formula::{Compare, Dword, Pick, Word};
 use crate::lower::{Lowered, Lowering};
 use crate::mode::Mode;
-use crate::number::{F16, Float};
+use crate::number::{F16, Float, Real};
 use crate::operation::{Kind, Operation};
 use crate::step::Source;
 use crate::wave::slot;
@@ -182,14 +184,14 @@ pub(crate) fn extract(part: Select, signed: bool) -> Operation {
     let (position, width) = extent(part);
     let (up, down) = (32 - position - width, 32 - width);
     let kept = if signed { u32::MAX } else { u32::MAX >> down };
-    hot!(move |x: i32| x.wrapping_shl(up).wrapping_shr(down) as u32 & kept)
+    compiled!(move |x: i32| x.wrapping_shl(up).wrapping_shr(down).unsigned() & kept)
 }
 
 /// Puts the low bits of its first source into a part of its second.
 pub(crate) fn insert(part: Select) -> Operation {
     let (position, width) = extent(part);
     let mask = u32::MAX >> (32 - width) << position;
-    hot!(move |new: u32, old: u32| new.wrapping_shl(position) & mask | old & !mask)
+    compiled!(move |new: u32, old: u32| new.wrapping_shl(position) & mask | old & !mask)
 }
 
 pub(super) fn select(
@@ -232,22 +234,21 @@ pub(super) fn sign(
     if !abs && !neg {
         return Ok(source);
     }
-    let sign_bit = 1u64 << (kind.bits() - 1);
+    let sign_bit = 1u32 << ((kind.bits() - 1) % 32);
     let (keep, flip) = (
-        if abs { !sign_bit } else { u64::MAX },
+        if abs { !sign_bit } else { u32::MAX },
         if neg { sign_bit } else { 0 },
     );
     let operation = if kind.is_wide() {
-        hot!(move |x: u64| x & keep ^ flip)
+        compiled!(move |x: Halves| x.low().with_high(x.high() & keep ^ flip))
     } else {
-        let (keep, flip) = (keep as u32, flip as u32);
-        hot!(move |x: u32| x & keep ^ flip)
+        compiled!(move |x: u32| x & keep ^ flip)
     };
     lowering.compute(&operation, &[source])
 }
 
 fn flush<F: Float>() -> Operation {
-    hot!(|x: F| x.flushed())
+    compiled!(|x: F| x.flushed())
 }
 
 /// A half is rounded only when it is written, so flushing a result must be a step of its own.
@@ -265,13 +266,10 @@ fn scale<F: Float>(omod: u8) -> Operation {
 }
 
 fn clamp<F: Float>(nan_to_zero: bool) -> Operation {
-    hot!(move |x: F| {
-        let low = if (x > F::ZERO) | (x.is_nan() & !nan_to_zero) {
-            x
-        } else {
-            F::ZERO
-        };
-        if low > F::ONE { F::ONE } else { low }
+    compiled!(move |x: F| {
+        let (zero, one) = (x.like(0.0), x.like(1.0));
+        let low = (zero.less(x) | x.is_nan() & !nan_to_zero).pick(x, zero);
+        one.less(low).pick(one, low)
     })
 }
 

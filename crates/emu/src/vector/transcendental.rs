@@ -3,14 +3,14 @@
 
 use std::f64::consts::{LN_2, LOG2_E, SQRT_2, TAU};
 
-use super::float::power_of_two;
-use crate::number::Float;
+use crate::formula::Pick;
+use crate::number::{Float, Real};
 use crate::operation::{Kind, Operation};
 
 /// The single-precision unit neither takes nor gives denormals.
 #[inline(always)]
-fn unit<F: Float>(value: F) -> F {
-    if F::KIND == Kind::Single {
+fn unit<F: Real>(value: F) -> F {
+    if value.is_single() {
         value.flushed()
     } else {
         value
@@ -152,9 +152,9 @@ pub(super) fn find<F: Float>(stem: &str) -> Option<Operation> {
         };
     }
     Some(match stem {
-        "rcp" | "rcp_iflag" => hot!(|x: F| unit(F::ONE / unit(x))),
-        "sqrt" => hot!(|x: F| unit(x).sqrt()),
-        "rsq" => hot!(|x: F| reciprocal_root(unit(x))),
+        "rcp" | "rcp_iflag" => compiled!(|x: F| unit(x.like(1.0) / unit(x))),
+        "sqrt" => compiled!(|x: F| unit(x).sqrt()),
+        "rsq" => compiled!(|x: F| reciprocal_root(unit(x))),
         "trig_preop" => cold!(two_over_pi_segment),
         _ if F::KIND == Kind::Double => return None,
         "exp" | "exp_legacy" => in_double!(exp2),
@@ -167,16 +167,15 @@ pub(super) fn find<F: Float>(stem: &str) -> Option<Operation> {
 
 /// A root and a division round twice; one step of Newton's method takes the error back under one unit.
 #[inline(always)]
-fn reciprocal_root<F: Float>(x: F) -> F {
-    let root = x.sqrt();
-    let estimate = F::ONE / root;
-    if F::KIND != Kind::Single {
+fn reciprocal_root<F: Real>(x: F) -> F {
+    let (root, one) = (x.sqrt(), x.like(1.0));
+    let estimate = one / root;
+    if !x.is_single() {
         return estimate;
     }
-    let half = F::from_f64(power_of_two(-1));
-    let root_error = (-root).fma(root, x) * estimate * estimate * half;
-    let refined = estimate.fma((-root).fma(estimate, F::ONE) - root_error, estimate);
-    if refined.is_nan() { estimate } else { refined }
+    let root_error = (-root).fma(root, x) * estimate * estimate * x.like(0.5);
+    let refined = estimate.fma((-root).fma(estimate, one) - root_error, estimate);
+    refined.is_nan().pick(estimate, refined)
 }
 
 #[cfg(test)]

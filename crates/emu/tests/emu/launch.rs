@@ -1,125 +1,15 @@
-//! Launches assembled kernels through the public interface.
+//! Faults, memory at awkward addresses, scheduling and observers, on small programs.
 
-#![allow(unsafe_code)]
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::SeqCst;
 
-use std::io::Write;
-use std::process::Command;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
-
-use wavelift_arch::{Target, WaveSize};
 use wavelift_emu::{
-    Access, Fault, FaultKind, Host, Instrument, Interest, Kernel, Launch, MemoryAccess, Observer,
-    Probe, Region, Site, Space, Watch, WaveView,
+    Access, FaultKind, Instrument, Interest, MemoryAccess, Observer, Probe, Site, Space, Watch,
+    WaveView,
 };
-use wavelift_isa::{Instruction, KernelDescriptor, UserSgpr};
-use wavelift_toolchain::{Toolchain, output_of};
+use wavelift_isa::Instruction;
 
-const CODE: u64 = 0x1000;
-/// Straddles a multiple of 4 GiB. Kernels find it in `s[0:1]`.
-const DATA: u64 = (1 << 32) - 128;
-
-struct Device {
-    code: Arc<Vec<AtomicU32>>,
-    data: Arc<Vec<AtomicU32>>,
-    polls_before_stop: AtomicU64,
-}
-
-impl Host for Device {
-    fn region(&self, address: u64) -> Option<Region> {
-        let (start, words) = if address < DATA {
-            (CODE, &self.code)
-        } else {
-            (DATA, &self.data)
-        };
-        let host = words.as_ptr().cast_mut().cast();
-        // SAFETY: the region owns the atomics, which any thread may change.
-        Some(unsafe {
-            Region::new(
-                start,
-                4 * words.len() as u64,
-                host,
-                start == DATA,
-                words.clone(),
-            )
-        })
-    }
-
-    fn should_stop(&self) -> bool {
-        self.polls_before_stop.fetch_sub(1, SeqCst) == 0
-    }
-}
-
-impl Device {
-    /// Assembles gfx942 instructions that are separated by semicolons.
-    fn with(program: &str) -> Self {
-        let mut source = tempfile::NamedTempFile::new().unwrap();
-        source
-            .write_all(program.replace(';', "\n").as_bytes())
-            .unwrap();
-        let mut assembler = Command::new(Toolchain::get().unwrap().tool("llvm-mc").unwrap());
-        assembler.args([
-            "-triple=amdgcn-amd-amdhsa",
-            "-mcpu=gfx942",
-            "-show-encoding",
-        ]);
-        let listing = output_of(assembler.arg(source.path())).unwrap();
-        let encodings = listing
-            .lines()
-            .filter_map(|line| line.split_once("encoding: [")?.1.strip_suffix(']'));
-        let bytes: Vec<u8> = encodings
-            .flat_map(|list| list.split(','))
-            .map(|byte| u8::from_str_radix(&byte[2..], 16).unwrap())
-            .collect();
-        let code = bytes
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&word| u32::from_le_bytes(word).into())
-            .collect();
-        let data = (0..64).map(AtomicU32::new).collect();
-        Self {
-            code: Arc::new(code),
-            data: Arc::new(data),
-            polls_before_stop: AtomicU64::new(100_000),
-        }
-    }
-
-    fn fault(&self) -> Fault {
-        kernel().run(&launch(64, 1), self).unwrap_err()
-    }
-
-    fn data(&self) -> Vec<u32> {
-        self.data.iter().map(|word| word.load(SeqCst)).collect()
-    }
-}
-
-fn kernel() -> Kernel {
-    let descriptor = KernelDescriptor {
-        lds_bytes: 512,
-        scratch_bytes: 16,
-        wave_size: WaveSize::Wave64,
-        user_sgprs: vec![UserSgpr::Kernarg],
-        user_sgpr_count: 2,
-        ..KernelDescriptor::parse(Target::Gfx942, &[0; _])
-    };
-    Kernel::new(Target::Gfx942, descriptor, CODE)
-}
-
-fn launch(items: u32, threads: usize) -> Launch {
-    Launch {
-        grid: [items, 1, 1],
-        workgroup: [64, 1, 1],
-        kernarg: DATA,
-        dispatch_packet: 0,
-        queue: 0,
-        dispatch_id: 0,
-        dynamic_lds_bytes: 0,
-        dynamic_stack_bytes: 0,
-        resident_workgroups: 8,
-        threads,
-    }
-}
+use crate::device::{CODE, DATA, Device, kernel, launch};
 
 #[test]
 fn a_wave_may_straddle_four_gibibytes() {
