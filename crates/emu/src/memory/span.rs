@@ -303,6 +303,10 @@ impl<const BYTES: usize, const STORE: bool> Window<'_, BYTES, STORE> {
                     continue;
                 }
             }
+            if STORE {
+                // Where lanes store to the same place, the highest wins on every path.
+                return wanted & u64::MAX << (index * CHUNK_LANES);
+            }
             left |= u64::from(mask) << (index * CHUNK_LANES);
         }
         left

@@ -45,22 +45,41 @@ fn run(
     (result, device.data())
 }
 
+/// Gives `None` if the program faults.
+fn engines_agree(target: Target, lines: &[&str], items: u32) -> Option<bool> {
+    let code = assemble(target, &lines.join("\n"));
+    let expected = run(target, &code, Engine::Interpreter, items);
+    expected
+        .0
+        .is_ok()
+        .then(|| run(target, &code, Engine::EagerCompiler, items) == expected)
+}
+
 /// `WAVELIFT_RANDOM_KERNELS` asks for a longer search.
 fn random_kernels_agree(target: Target) {
     let count = std::env::var("WAVELIFT_RANDOM_KERNELS").map_or(12, |count| count.parse().unwrap());
     for seed in 0..count {
         let program = Writer::program(seed, target);
-        let code = assemble(target, &program);
+        let mut lines: Vec<&str> = program.lines().collect();
         let items = WORKGROUPS * WORKGROUP_ITEMS - seed as u32 % 3 * 21;
-        let expected = run(target, &code, Engine::Interpreter, items);
-        assert!(expected.0.is_ok(), "seed {seed}: {:?}", expected.0);
-        let actual = run(target, &code, Engine::EagerCompiler, items);
-        let difference = expected.1.iter().zip(&actual.1).position(|(a, b)| a != b);
-        assert_eq!(
-            (actual.0, difference),
-            (expected.0, None),
-            "seed {seed}:\n{program}"
-        );
+        if engines_agree(target, &lines, items).expect("the program is valid") {
+            continue;
+        }
+        let body = lines
+            .iter()
+            .position(|line| line.contains("v[16:17]"))
+            .unwrap()
+            + 1;
+        for index in (body..lines.len() - 1).rev() {
+            let line = lines.remove(index);
+            if line.contains("label")
+                || line.contains("exec")
+                || engines_agree(target, &lines, items) != Some(false)
+            {
+                lines.insert(index, line);
+            }
+        }
+        panic!("seed {seed}, shortened:\n{}", lines.join("\n"));
     }
 }
 

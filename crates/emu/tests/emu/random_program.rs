@@ -190,7 +190,9 @@ impl Writer {
         self.text.push('\n');
     }
 
+    /// Lanes without a work-item get values too, for `v_readlane` can see them.
     fn begin(&mut self) {
+        self.line("s_mov_b%b vcc%l, exec%l; s_mov_b%b exec%l, -1");
         for scalar in 4..16 {
             let start = [
                 "s_mul_i32 sN, s2, %k",
@@ -213,7 +215,9 @@ impl Writer {
         }
         (10..14).for_each(|vector| self.line(&format!("v_cvt_f32_i32 v{vector}, %v")));
         (19..24).for_each(|vector| self.line(&format!("v_mov_b32 v{vector}, %v")));
-        self.line("v_cvt_f64_i32 v[14:15], %v; v_cvt_f64_i32 v[16:17], %v");
+        self.line(
+            "v_cvt_f64_i32 v[14:15], %v; v_cvt_f64_i32 v[16:17], %v; s_mov_b%b exec%l, vcc%l",
+        );
     }
 
     /// Only some registers are stored, so that others are dead.
