@@ -66,6 +66,8 @@ pub(crate) struct Lowering {
     pub falls_through: bool,
     /// The instruction could be part of a wait for another workgroup.
     pub polls: bool,
+    /// The wave ends after the instruction, and nothing watches it.
+    pub is_last: bool,
     pub hooks: Option<Hooks>,
     /// For the steps that have described themselves.
     forms: Vec<Option<Form>>,
@@ -88,6 +90,7 @@ impl Lowering {
             exit_number,
             falls_through: true,
             polls: false,
+            is_last: false,
             hooks: None,
             forms: Vec::new(),
             next_row: row::FIRST_TEMPORARY,

@@ -293,6 +293,9 @@ impl Program {
             hooks
                 .iter()
                 .for_each(|hooks| hooks.push_before(&mut lowering));
+            lowering.is_last = hooks.is_none()
+                && instruction.mnemonic.starts_with("global_atomic")
+                && self.ends_at(lowering.next_pc, context);
             lowering.hooks = hooks;
             let mnemonic = instruction.mnemonic;
             lowering
@@ -373,6 +376,17 @@ impl Program {
             }
         }
         None
+    }
+
+    /// Whether a wave at `pc` does nothing more.
+    fn ends_at(&self, mut pc: u64, context: &mut Context) -> bool {
+        for _ in 0..MAX_IDIOM_INSTRUCTIONS {
+            match self.fetch(pc, context) {
+                Ok(next) if scalar::has_no_effect(next.mnemonic) => pc += u64::from(next.size),
+                next => return next.is_ok_and(|next| next.mnemonic == "s_endpgm"),
+            }
+        }
+        false
     }
 
     fn fetch(&self, pc: u64, context: &mut Context) -> Result<Instruction, FaultKind> {

@@ -25,7 +25,9 @@ const SOLO_TIME: Duration = Duration::from_micros(150);
 /// A workgroup is set aside after this many rounds in which a wave slept or used up its turn.
 const SLOW_ROUNDS: u32 = 4;
 const TURNS_PER_YIELD: u64 = 256;
-const MAX_BATCH: u64 = 16;
+/// While workgroups finish in one turn, the host is asked whether to stop only this often.
+const TURNS_PER_CHECK: u64 = 16;
+const MAX_BATCH: u64 = 64;
 /// Workgroups that a seeded schedule runs side by side, if the kernel waits for no more.
 const INTERLEAVED_WORKGROUPS: usize = 8;
 
@@ -148,6 +150,7 @@ impl Dispatch<'_> {
                 if let Err(fault) = worker.run(between_turns) {
                     self.fault.get_or_init(|| fault);
                 }
+                worker.context.tally.publish();
                 let Context { probes, counts, .. } = &mut worker.context;
                 for (probe, instrument) in probes.iter_mut().zip(self.watch.instruments) {
                     if instrument.counts() {
@@ -184,11 +187,17 @@ enum Turn {
 impl Worker<'_> {
     fn run(&mut self, between_turns: &mut dyn FnMut()) -> Result<(), Fault> {
         let (mut resident, mut idle_turns) = (VecDeque::new(), 0u64);
+        let (mut turns, mut has_finished) = (0u64, false);
         while let Some(mut workgroup) = self.next(&mut resident) {
             mem::swap(&mut workgroup.group, &mut self.context.group);
-            let turn = self
-                .check_stop(&workgroup)
-                .and_then(|()| self.turn(&mut workgroup));
+            let is_due = turns.is_multiple_of(TURNS_PER_CHECK) || !has_finished;
+            let checked = if is_due {
+                self.check_stop(&workgroup)
+            } else {
+                Ok(())
+            };
+            let turn = checked.and_then(|()| self.turn(&mut workgroup));
+            (turns, has_finished) = (turns + 1, matches!(turn, Ok(Turn::Finished)));
             mem::swap(&mut workgroup.group, &mut self.context.group);
             match turn? {
                 Turn::Finished => {
@@ -199,6 +208,7 @@ impl Worker<'_> {
                     self.free.push(workgroup);
                 }
                 Turn::Unfinished { slept } => {
+                    self.context.tally.publish();
                     resident.push_back(workgroup);
                     let has_room =
                         mem::take(&mut self.context.has_polled) && self.device_has_room();

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicU64;
 
-use crate::memory::{GlobalMemory, Lds};
+use crate::memory::{GlobalMemory, Lds, Tally};
 use crate::mode::Mode;
 use crate::observer::Count;
 use crate::wave::{Row, Wave, slot};
@@ -155,6 +155,7 @@ pub(crate) struct Context<'a> {
     /// Makes the choices of a seeded schedule.
     pub dice: Option<fastrand::Rng>,
     pub global: GlobalMemory<'a>,
+    pub tally: Tally,
     /// The workgroup whose turn it is, and the number of the running wave in it.
     pub group: Group,
     pub wave_index: u32,
@@ -181,6 +182,7 @@ impl<'a> Context<'a> {
             addresses: [0; 64],
             dice: None,
             global: GlobalMemory::new(host),
+            tally: Tally::default(),
             group: Group::default(),
             wave_index: 0,
             grid_arrivals,

@@ -287,6 +287,7 @@ fn update(
 
 pub(super) fn push(lowering: &mut Lowering, action: Action, address: Address) -> Lowered {
     let (enable, hint) = (lowering.enable, Hint::default());
+    let is_last = lowering.is_last;
     address.announce(lowering, action);
     match action {
         Action::Transfer(what) => for_transfer!(what, push_transfer(lowering, what, address)),
@@ -296,14 +297,22 @@ pub(super) fn push(lowering: &mut Lowering, action: Action, address: Address) ->
                 let mut pending = wave.mask(enable);
                 if let Some(amounts) = atomic.counter_amounts()
                     && address.has_one_base(cpu, wave)
-                    && let Some(span) = context.global.recent_span(&hint)
                 {
-                    pending = span.count(
+                    let (base, offsets, amounts) = (
                         address.base_of(wave, 0),
                         wave.row(address.offsets),
                         wave.row(amounts),
-                        pending,
                     );
+                    if is_last {
+                        pending = context.tally.count(base, offsets, amounts, pending);
+                        if pending == 0 {
+                            return Flow::Next;
+                        }
+                        context.tally.consider(context.global.recent_region(&hint));
+                    }
+                    if let Some(span) = context.global.recent_span(&hint) {
+                        pending = span.count(base, offsets, amounts, pending);
+                    }
                 }
                 let result = update(wave, context, &atomic, &address, &hint, pending);
                 context.proceed(result)

@@ -43,7 +43,12 @@ impl<'a> GlobalMemory<'a> {
     /// The region that `hint` names, whatever addresses it holds.
     #[inline(always)]
     pub(super) fn recent_span(&self, hint: &Hint) -> Option<Span<'_>> {
-        self.regions.get(hint.0.get()).map(Span::of_region)
+        self.recent_region(hint).map(Span::of_region)
+    }
+
+    #[inline(always)]
+    pub(super) fn recent_region(&self, hint: &Hint) -> Option<&Region> {
+        self.regions.get(hint.0.get())
     }
 
     #[cfg(target_arch = "x86_64")]

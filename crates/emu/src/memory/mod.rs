@@ -12,10 +12,12 @@ mod scratch;
 mod shape;
 mod solo;
 mod span;
+mod tally;
 
 pub(crate) use global::GlobalMemory;
 pub(crate) use lds::Lds;
 pub(crate) use solo::Running;
+pub(crate) use tally::Tally;
 
 use crate::form::{self, Form};
 use crate::lower::Lowering;

@@ -290,3 +290,25 @@ fn a_seed_replays_its_schedule_and_seeds_differ() {
     assert!(counts().iter().any(|&count| count != counts()[0]));
     assert!(counts().iter().all(|&count| count < 128));
 }
+
+#[test]
+fn counts_that_end_a_wave_all_arrive() {
+    for threads in [1, 2] {
+        let device = Device::with(
+            "v_and_b32 v1, 7, v0; v_lshlrev_b32 v1, 2, v1; v_mov_b32 v2, 3; global_atomic_add v1, v2, s[0:1]; s_endpgm",
+        );
+        kernel()
+            .run(&launch(64 * 1000 - 4, threads), &device)
+            .unwrap();
+        let counts: Vec<u32> = (0..)
+            .zip(&device.data()[..9])
+            .map(|(start, end)| end - start)
+            .collect();
+        assert_eq!(
+            counts,
+            [
+                24_000, 24_000, 24_000, 24_000, 23_997, 23_997, 23_997, 23_997, 0
+            ]
+        );
+    }
+}
