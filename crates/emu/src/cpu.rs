@@ -6,6 +6,7 @@
 use std::arch::x86_64::*;
 use std::sync::OnceLock;
 
+use crate::number::F16;
 use crate::step::{Context, Flow, Step};
 use crate::wave::{Chunk, Wave};
 
@@ -52,6 +53,7 @@ x86_level!(
     Avx2,
     "avx2",
     "fma",
+    "f16c",
     "bmi1",
     "bmi2",
     "lzcnt",
@@ -63,6 +65,7 @@ x86_level!(
     Avx512,
     "avx2",
     "fma",
+    "f16c",
     "bmi1",
     "bmi2",
     "lzcnt",
@@ -144,6 +147,27 @@ impl Cpu {
             };
         }
         (0..chunk.len()).fold(0, |bits, lane| bits | (chunk[lane] >> 31) << lane)
+    }
+
+    /// The lower and the upper half of each dword, as singles. A signalling NaN may turn quiet.
+    #[inline(always)]
+    pub(crate) fn widen_halves(self, pairs: [u32; 8]) -> [[f32; 8]; 2] {
+        #[cfg(target_arch = "x86_64")]
+        if self != Self::BASELINE {
+            // SAFETY: both wider levels have AVX2 and F16C, and the arrays are as large as vectors.
+            return unsafe {
+                let apart = _mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15);
+                let [first, second] = std::mem::transmute::<[u32; 8], [__m128i; 2]>(pairs);
+                let (first, second) = (
+                    _mm_shuffle_epi8(first, apart),
+                    _mm_shuffle_epi8(second, apart),
+                );
+                let lower = _mm256_cvtph_ps(_mm_unpacklo_epi64(first, second));
+                let upper = _mm256_cvtph_ps(_mm_unpackhi_epi64(first, second));
+                std::mem::transmute::<[__m256; 2], [[f32; 8]; 2]>([lower, upper])
+            };
+        }
+        [0, 16].map(|shift| pairs.map(|pair| F16::from_bits(pair >> shift).0))
     }
 
     /// Whether `values[lane]` is `values[0] + lane * STRIDE` throughout.

@@ -83,8 +83,8 @@ pub(crate) fn lower(lowering: &mut Lowering, mnemonic: &str, alu: &VectorAlu) ->
     };
     lowering.push_wide(
         #[inline(always)]
-        move |_, wave, _| {
-            product.run(wave);
+        move |cpu, wave, _| {
+            product.run(cpu, wave);
             Flow::Next
         },
     );

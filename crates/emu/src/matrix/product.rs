@@ -7,6 +7,7 @@ use std::cell::Cell;
 use super::element::{Element, Items, insert};
 use super::layout::{Layout, WIDE_TILE};
 use super::tiles::accumulate;
+use crate::Cpu;
 use crate::number::{F16, f32_to_bf16};
 use crate::step::Source;
 use crate::wave::{Row, Wave, join, split};
@@ -71,7 +72,7 @@ thread_local! {
 
 impl Product {
     #[inline(always)]
-    pub fn run(&self, wave: &mut Wave) {
+    pub fn run(&self, cpu: Cpu, wave: &mut Wave) {
         let mut unpacked = UNPACKED.take().unwrap_or_else(|| {
             let zeros = [[0.0; 64]; MAX_ITEMS + 1];
             Box::new(Unpacked {
@@ -83,7 +84,7 @@ impl Product {
         let Unpacked { a, b, sums } = &mut *unpacked;
         let layout = &self.layout;
         for (factor, items) in [(&self.a, &mut *a), (&self.b, &mut *b)] {
-            factor.unpack(wave, items);
+            factor.unpack(cpu, wave, items);
         }
         let sums = &mut sums[..layout.sum_items];
         if self.scales.is_none() && self.sums.are_plain_singles() {
@@ -122,11 +123,35 @@ fn exact_integer(value: f32) -> i32 {
 
 impl Factor {
     #[inline(always)]
-    fn unpack(&self, wave: &Wave, items: &mut [Items]) {
-        for (item, values) in items[..self.items].iter_mut().enumerate() {
-            self.element
-                .decode(&wave.rows[self.rows.into()..], item, self.negated, values);
-            if let Some(shuffle) = &self.shuffle {
+    fn unpack(&self, cpu: Cpu, wave: &Wave, items: &mut [Items]) {
+        let registers = &wave.rows[self.rows.into()..];
+        if self.element == Element::F16 {
+            for ([lower, upper], register) in items[..self.items]
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(registers)
+            {
+                let outputs = lower
+                    .as_chunks_mut()
+                    .0
+                    .iter_mut()
+                    .zip(upper.as_chunks_mut().0);
+                for ((lower, upper), pairs) in
+                    outputs.zip(register[..wave.lane_count()].as_chunks::<8>().0)
+                {
+                    let mut pairs = *pairs;
+                    pairs.iter_mut().for_each(|pair| *pair ^= self.negated);
+                    [*lower, *upper] = cpu.widen_halves(pairs);
+                }
+            }
+        } else {
+            for (item, values) in items[..self.items].iter_mut().enumerate() {
+                self.element.decode(registers, item, self.negated, values);
+            }
+        }
+        if let Some(shuffle) = &self.shuffle {
+            for values in &mut items[..self.items] {
                 *values = shuffle.map(|lane| values[lane as usize % 64]);
             }
         }

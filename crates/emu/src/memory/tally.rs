@@ -50,20 +50,25 @@ impl Tally {
         };
         let (base, table, mut outside) =
             (base.wrapping_sub(region.start), &mut self.amounts[..], 0);
-        // A misaligned place becomes a huge index.
-        let mut count = |lane: usize| match table
-            .get_mut(base.wrapping_add(offsets[lane].into()).rotate_right(2) as usize)
+        #[inline(always)]
+        fn add(table: &mut [u32], base: u64, offset: u32, amount: u32) -> bool {
+            // A misaligned place becomes a huge index.
+            let sum = table.get_mut(base.wrapping_add(offset.into()).rotate_right(2) as usize);
+            sum.map(|sum| *sum = sum.wrapping_add(amount)).is_some()
+        }
+        // The leading lanes, which are usually all of them, go first and need no search.
+        let mut done = 0;
+        for (&offset, &amount) in offsets[..wanted.trailing_ones() as usize]
+            .iter()
+            .zip(amounts.iter())
         {
-            Some(sum) => *sum = sum.wrapping_add(amounts[lane]),
-            None => {
-                std::hint::cold_path();
-                outside |= 1 << lane;
+            if !add(table, base, offset, amount) {
+                break;
             }
-        };
-        match wanted {
-            u64::MAX => (0..64).for_each(&mut count),
-            0xffff_ffff => (0..32).for_each(&mut count),
-            _ => lanes(wanted).for_each(&mut count),
+            done += 1;
+        }
+        for lane in lanes(wanted & u64::MAX.unbounded_shl(done)) {
+            outside |= u64::from(!add(table, base, offsets[lane], amounts[lane])) << lane;
         }
         outside
     }
