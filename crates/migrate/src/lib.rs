@@ -24,7 +24,7 @@ mod symbols;
 mod syntax;
 mod tree;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -74,6 +74,8 @@ pub struct Options {
     pub mark_conflicts: bool,
     /// More files to migrate, whatever their names, such as those of a [`Compilation`].
     pub sources: Vec<PathBuf>,
+    /// Fill in [`Report::texts`].
+    pub keep_texts: bool,
 }
 
 /// What a migration did.
@@ -96,6 +98,9 @@ pub struct Report {
     /// The folder of the input that the output mirrors.
     #[serde(skip)]
     pub root: PathBuf,
+    /// On request, each changed file as it was and as it became.
+    #[serde(skip)]
+    pub texts: HashMap<PathBuf, [Vec<u8>; 2]>,
     /// The files in which hand edits were merged with changes to the input.
     pub merged: Vec<PathBuf>,
     /// Whether PyTorch builds the project, so that Wavelift cannot.
@@ -125,6 +130,7 @@ impl Report {
             unchanged: unchanged.len(),
             findings: input.findings.clone(),
             root: input.root().to_owned(),
+            texts: HashMap::new(),
             merged: Vec::new(),
             is_torch_extension: false,
             diff: None,
@@ -198,6 +204,13 @@ pub fn migrate_to(
         outcome
     };
     let mut report = Report::new(&input, output.unwrap_or(input.root()), &outcome);
+    if options.keep_texts {
+        let files = input.entries.iter().zip(&outcome.files);
+        report.texts.extend(files.filter_map(|(entry, file)| {
+            let texts = [entry.bytes().unwrap_or_default(), file.text.as_ref()?];
+            Some((entry.relative.clone(), texts.map(<[u8]>::to_vec)))
+        }));
+    }
     report.is_torch_extension = is_torch;
     report.findings.splice(..0, about_torch);
 

@@ -82,6 +82,7 @@ pub(crate) fn settings() -> &'static Result<Settings, String> {
             ),
             threads: None,
             late_start: false,
+            diagnosis: Default::default(),
             kernel_timeout_seconds: None,
             events: None,
             profile: None,

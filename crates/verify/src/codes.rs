@@ -35,6 +35,21 @@ wavelift_diagnostic::codes! {
      its code does not run on the emulated GPUs. The program ends at the first such call, and its \
      status is `built`, not `passed`. With --no-download, that includes libraries not yet in the cache.";
 
+    CASE_FAILED, "case-failed", Error,
+    "A case of a GoogleTest program failed, or began and never ended. That fails the run whatever the \
+     program's exit status, unless CTest judges it and expects the failure.";
+
+    TARGETS_DIFFER, "targets-differ", Note,
+    "A program failed on one target and passed on another, so both ran again and the buffers of each \
+     launch were compared, allowing for rounding. The first difference is a lead, not a proof: the \
+     order of atomic updates may differ without harm. With --compare-targets, runs that passed are \
+     compared too, and a difference is a warning.";
+
+    UPPER_LANES_UNTESTED, "upper-lanes-untested", Note,
+    "A shuffle, vote or other warp operation never ran in the upper half of a 64-lane wave. Code that \
+     takes a warp to be a whole wave goes wrong only there, so the pass says little about this line. \
+     That is harmless where only a block's first warp can ever reach it.";
+
     NO_TESTS, "no-tests", Error,
     "The project was built, and nothing was found to run: no [[test]] in wavelift.toml applies, it has \
      no CTest tests or make target named check, test or run, and no program that it built uses HIP.";

@@ -1,7 +1,7 @@
 //! The host's side of `wavelift-protocol`: start a program on emulated GPUs, and read what happened.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     env,
     ffi::OsString,
     fs,
@@ -10,9 +10,9 @@ use std::{
 };
 
 use wavelift_diagnostic::Finding;
-use wavelift_protocol::{Event, SETTINGS_VARIABLE, Settings};
+use wavelift_protocol::{Event, SETTINGS_VARIABLE, Settings, Snapshot, WarpOperation};
 
-use crate::{AtPath, Error, Result, codes};
+use crate::{AtPath, Error, Result, activity::Activity, codes};
 
 /// One run's settings and events files.
 #[derive(Debug)]
@@ -70,14 +70,10 @@ pub struct Evidence {
     pub(crate) ran: BTreeSet<String>,
     /// Known only for processes that exited normally.
     pub(crate) launches: Option<u64>,
-    pub(crate) last_seen_running: Option<Running>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Running {
-    pub name: String,
-    pub seconds: f64,
-    pub unix_seconds: f64,
+    pub(crate) activity: Activity,
+    /// Whether each has run with lanes 32 to 63 active.
+    pub(crate) warp_operations: BTreeMap<WarpOperation, bool>,
+    pub(crate) snapshots: Vec<Snapshot>,
 }
 
 impl Evidence {
@@ -111,13 +107,22 @@ impl Evidence {
                 name,
                 seconds,
                 unix_seconds,
+                progress,
+            } => self.activity.running(name, seconds, unix_seconds, progress),
+            Event::KernelStarted {
+                name,
+                number,
+                unix_seconds,
+            } => self.activity.started(name, number, unix_seconds),
+            Event::WarpOperations {
+                operations,
+                ran_in_upper_lanes,
             } => {
-                self.last_seen_running = Some(Running {
-                    name,
-                    seconds,
-                    unix_seconds,
-                });
+                for operation in operations {
+                    *self.warp_operations.entry(operation).or_default() |= ran_in_upper_lanes;
+                }
             }
+            Event::Snapshot(snapshot) => self.snapshots.push(snapshot),
             Event::Finding(finding) if self.findings.contains(&finding) => {}
             Event::Finding(finding) => self.findings.push(finding),
             Event::Totals {

@@ -5,10 +5,13 @@
 //! into a [`TargetResult`]. A [`Suite`] builds itself and brings its own tests; running and
 //! judging are the same.
 
+mod activity;
 mod build;
 mod codes;
+mod divergence;
 mod emulation;
 mod error;
+mod google_test;
 mod junit;
 mod libraries;
 mod process;
@@ -34,18 +37,19 @@ use std::{
 use wavelift_arch::{Machine, Target};
 use wavelift_toolchain::Toolchain;
 
-pub use codes::CODES;
+pub use codes::{CODES, UPPER_LANES_UNTESTED};
 pub use emulation::{Emulation, Evidence};
 use error::AtPath;
 pub use error::{Error, Result};
+pub use google_test::CaseResult;
 pub use junit::junit;
-pub use libraries::{LibraryUse, linked_by};
+pub use libraries::{LibraryUse, is_code, linked_by};
 pub use project::{BuildOptions, Project};
 pub use recording::Recording;
 pub use report::{Platform, Status, TargetResult};
 pub use shard::Shard;
-pub use suite::{BuildSystem, PLAN_FILE, Plan, Suite, verify_suite};
-pub use verdict::Criteria;
+pub use suite::{BuildSystem, PLAN_FILE, Plan, Suite, is_build_file, verify_suite};
+pub use verdict::{Criteria, without_colours};
 pub use work_dir::WorkDir;
 
 /// What to verify, and what counts as a pass.
@@ -70,6 +74,8 @@ pub struct RunOptions {
     pub criteria: Criteria,
     /// If not, a library that is not in the cache yet is compile-only.
     pub download_libraries: bool,
+    /// Compare the launches of targets that all passed, too.
+    pub compare_targets: bool,
 }
 
 /// What a verification works with.
@@ -96,7 +102,7 @@ pub fn verify(request: &Request, context: &Context) -> Result<Vec<TargetResult>>
         .collect();
     let runnable = artifacts.iter().filter(|a| a.executable.is_ok()).count();
     let threads = (context.jobs / runnable.max(1)).max(1);
-    workers::map(&artifacts, context.jobs, |artifact| {
+    let outcomes = workers::map(&artifacts, context.jobs, |artifact| {
         let name = format!("{}-{}", artifact.program.replace('/', "-"), artifact.target);
         let logs = context.work_dir.fresh(&name)?;
         let build_log = logs.join("build.log");
@@ -108,6 +114,7 @@ pub fn verify(request: &Request, context: &Context) -> Result<Vec<TargetResult>>
             .ok()
             .map(|path| path.display().to_string());
         let libraries = named.prepare(&artifact.executable, options, context)?;
+        let mut rerun: Option<divergence::Rerun> = None;
         match (&artifact.executable, options) {
             (Err(messages), _) => verdict::build_failed(&mut result, messages, None),
             (Ok(_), None) => {}
@@ -118,6 +125,7 @@ pub fn verify(request: &Request, context: &Context) -> Result<Vec<TargetResult>>
                     threads,
                     logs: &logs,
                     libraries: &libraries.real,
+                    takes_snapshots: false,
                 };
                 verdict::judge(
                     &mut result,
@@ -127,9 +135,16 @@ pub fn verify(request: &Request, context: &Context) -> Result<Vec<TargetResult>>
                 if result.status == Status::Passed {
                     run.discard_folder();
                 }
+                let (target, executable) = (artifact.target, executable.clone());
+                let libraries = libraries.real.clone();
+                rerun = Some(Box::new(move |logs| {
+                    let run = run::Run::again(target, logs, &libraries, context);
+                    run.observe(&executable, options, context)
+                }));
             }
         }
         libraries.note_in(&mut result);
-        Ok(result)
-    })
+        Ok(divergence::Outcome { result, rerun })
+    })?;
+    divergence::explain(outcomes, options, context)
 }

@@ -26,7 +26,6 @@ pub struct LibraryUse {
 pub(crate) struct Named(Vec<&'static Library>);
 
 /// What one build's programs run with.
-#[derive(Default)]
 pub(crate) struct Libraries {
     pub real: RealLibraries,
     used: Vec<(&'static Library, Availability)>,
@@ -112,7 +111,8 @@ impl Libraries {
     }
 }
 
-fn is_code(file: &Path) -> bool {
+/// Whether a file is a source or a header, by its name.
+pub fn is_code(file: &Path) -> bool {
     const EXTENSIONS: &str = "c cc cpp cxx c++ C cu hip h hh hpp hxx cuh inc inl ipp tpp";
     let extension = file.extension().unwrap_or_default();
     EXTENSIONS.split(' ').any(|known| extension == known)

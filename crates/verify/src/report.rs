@@ -1,12 +1,12 @@
 //! The verdict on one program and one target.
 
-use std::{fmt, path::Path};
+use std::{collections::BTreeMap, fmt, path::Path};
 
 use serde::{Deserialize, Serialize};
 use wavelift_arch::Target;
 use wavelift_diagnostic::Finding;
 
-use crate::LibraryUse;
+use crate::{CaseResult, LibraryUse};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -24,6 +24,23 @@ pub enum Status {
 impl Status {
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Failed | Self::BuildFailed | Self::TimedOut)
+    }
+
+    /// Such as `3 passed, 1 failed`.
+    pub fn totals(statuses: impl IntoIterator<Item = Self>) -> String {
+        let mut totals = BTreeMap::<Self, usize>::new();
+        for status in statuses {
+            *totals.entry(status).or_default() += 1;
+        }
+        let totals: Vec<_> = totals
+            .iter()
+            .map(|(status, n)| format!("{n} {status}"))
+            .collect();
+        if totals.is_empty() {
+            "nothing to run".to_owned()
+        } else {
+            totals.join(", ")
+        }
     }
 }
 
@@ -91,6 +108,9 @@ pub struct TargetResult {
     pub kernels_run: Vec<String>,
     /// Kernels that were built, and about which the verdict says nothing.
     pub kernels_not_run: Vec<String>,
+    /// Those of a GoogleTest program.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cases: Vec<CaseResult>,
     /// The libraries that the project names or the program links.
     #[serde(default)]
     pub libraries: Vec<LibraryUse>,
@@ -117,6 +137,7 @@ impl TargetResult {
             findings: Vec::new(),
             kernels_run: Vec::new(),
             kernels_not_run: Vec::new(),
+            cases: Vec::new(),
             libraries: Vec::new(),
             left_out: Vec::new(),
             seconds: None,

@@ -10,7 +10,7 @@ use std::{
 };
 
 use wavelift_arch::{Machine, Product, Target};
-use wavelift_protocol::Settings;
+use wavelift_protocol::{Diagnosis, Settings};
 use wavelift_toolchain::{RealLibraries, UnavailableCall};
 
 use crate::{
@@ -19,11 +19,15 @@ use crate::{
     stage,
 };
 
+/// Where, among a run's logs, the runtime keeps the contents of buffers.
+pub(crate) const SNAPSHOT_FOLDER: &str = "snapshots";
+
 pub(crate) struct Run<'a> {
     pub target: Target,
     pub threads: usize,
     pub logs: &'a Path,
     pub libraries: &'a RealLibraries,
+    pub takes_snapshots: bool,
 }
 
 /// All that a verdict may rest on.
@@ -40,7 +44,23 @@ pub(crate) struct Observation {
     pub unavailable_call: Option<UnavailableCall>,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    /// A second run, to compare with another target's.
+    pub fn again(
+        target: Target,
+        logs: &'a Path,
+        libraries: &'a RealLibraries,
+        context: &Context,
+    ) -> Self {
+        Self {
+            target,
+            threads: context.jobs,
+            logs,
+            libraries,
+            takes_snapshots: true,
+        }
+    }
+
     pub fn observe(
         &self,
         executable: &Path,
@@ -74,6 +94,13 @@ impl Run<'_> {
                 .unwrap_or_else(|| Machine::uniform(Product::of(self.target), options.gpus)),
             threads: Some(self.threads),
             late_start: true,
+            diagnosis: Diagnosis {
+                progress: true,
+                upper_lanes: true,
+                snapshots: self
+                    .takes_snapshots
+                    .then(|| self.logs.join(SNAPSHOT_FOLDER)),
+            },
             kernel_timeout_seconds: None,
             events: None,
             profile: None,

@@ -18,6 +18,12 @@ const LEVELS_ABOVE: usize = 3;
 const MAX_COPIED_BYTES: u64 = 32 << 20;
 const MAX_COPIED_ENTRIES: usize = 2000;
 
+/// The folder that a stage for `original` stands for.
+pub(crate) fn top(original: &Path) -> &Path {
+    let folders = original.ancestors().take(LEVELS_ABOVE + 1);
+    folders.last().unwrap_or(original)
+}
+
 /// Makes a folder for a copy of `original` below `stage`, among links to the original's neighbours.
 pub(crate) fn surround(original: &Path, stage: &Path) -> Result<PathBuf> {
     let mut chain: Vec<&Path> = original.ancestors().take(LEVELS_ABOVE + 1).collect();

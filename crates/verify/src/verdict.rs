@@ -4,10 +4,11 @@ use std::{borrow::Cow, path::Path, sync::LazyLock, time::UNIX_EPOCH};
 
 use regex::{Regex, RegexBuilder};
 use wavelift_diagnostic::{Finding, Severity};
+use wavelift_protocol::WarpOperation;
 use wavelift_toolchain::UnavailableCall;
 
 use crate::{
-    Error, Recording, Result, Status, TargetResult, codes,
+    Error, Evidence, Recording, Result, Status, TargetResult, codes, google_test,
     process::{Ending, MAX_OUTPUT_BYTES},
     run::Observation,
 };
@@ -16,8 +17,6 @@ use crate::{
 const SKIPPED: i32 = 77;
 const DEFAULT_REJECT: &str = r"\bFAIL(ED)?\b";
 const MAX_REPORTED_BYTES: usize = 1 << 20;
-/// The runtime reports a running kernel each second; this allows for a busy machine.
-const STILL_RUNNING_SECONDS: f64 = 5.0;
 
 /// What a program's output must and must not hold.
 #[derive(Clone, Debug, Default)]
@@ -118,7 +117,18 @@ pub(crate) fn judge(result: &mut TargetResult, seen: Observation, criteria: &Cri
         (Some(call), Ending::Exited(_)) => checks.push(Err(not_run(call))),
         _ => checks.push(ending(&seen)),
     }
-    checks.extend(criteria.rejected().map(|pattern| absent(pattern, &output)));
+    let failed_cases = note_cases(result, &seen, &output[0]);
+    // GoogleTest prints FAILED for them, and they say it better.
+    if failed_cases.is_empty() || criteria.has_runner {
+        checks.extend(criteria.rejected().map(|pattern| absent(pattern, &output)));
+    }
+    checks.extend(failed_cases.into_iter().map(|mut finding| {
+        // The runner may expect the failure.
+        if criteria.has_runner && result.exit_code == Some(0) {
+            finding.severity = Severity::Warning;
+        }
+        Err(finding)
+    }));
     // A program that stopped short has already said why; what it left undone adds nothing.
     if result.exit_code == Some(0) && !skipped && seen.unavailable_call.is_none() {
         checks.extend(
@@ -158,7 +168,48 @@ pub(crate) fn judge(result: &mut TargetResult, seen: Observation, criteria: &Cri
     if result.status == Status::Passed && evidence.findings.is_empty() {
         result.evidence.push("no device fault".to_owned());
     }
+    if result.status == Status::Passed {
+        note_upper_lanes(result, evidence);
+    }
     (result.stdout, result.stderr) = (abridged(&seen.stdout), abridged(&seen.stderr));
+}
+
+/// Lists the cases of a GoogleTest program, and gives the findings of those that failed.
+fn note_cases(result: &mut TargetResult, seen: &Observation, stdout: &str) -> Vec<Finding> {
+    let unfinished = match seen.ending {
+        Ending::TimedOut => Status::TimedOut,
+        _ if seen.unavailable_call.is_some() => Status::Built,
+        _ => Status::Failed,
+    };
+    let cases = google_test::cases(stdout, unfinished);
+    if let number @ 1.. = cases.not_started {
+        result.left_out.push(format!(
+            "{number} of the program's cases, which never started"
+        ));
+    }
+    result.cases = cases.results;
+    result
+        .cases
+        .iter()
+        .filter_map(|case| case.finding.clone())
+        .collect()
+}
+
+fn note_upper_lanes(result: &mut TargetResult, evidence: &Evidence) {
+    let operations = &evidence.warp_operations;
+    let untested = operations.iter().filter(|(_, has_run)| !**has_run);
+    let untested = untested.map(|(WarpOperation { place, name }, _)| {
+        let finding = codes::UPPER_LANES_UNTESTED.finding(
+            format!("`{name}` never ran with lanes 32 to 63 active"),
+            "if the second warp of a block can get here, test it with blocks of 64 threads or more",
+        );
+        finding.at(&place.file, place.line)
+    });
+    result.findings.extend(untested);
+    if !operations.is_empty() && operations.values().all(|has_run| *has_run) {
+        let fact = "every warp operation of those kernels ran with lanes 32 to 63 active";
+        result.evidence.push(fact.to_owned());
+    }
 }
 
 fn not_run(call: &UnavailableCall) -> Finding {
@@ -189,26 +240,9 @@ fn ending(seen: &Observation) -> Check {
             "make it print less",
         )),
         Ending::TimedOut => {
-            let now = seen
-                .ended_at
-                .duration_since(UNIX_EPOCH)
-                .unwrap_or_default()
-                .as_secs_f64();
-            let running = seen.evidence.last_seen_running.as_ref();
-            let state = match running.filter(|r| now - r.unix_seconds < STILL_RUNNING_SECONDS) {
-                Some(kernel) => format!(
-                    "kernel `{}` had been running for {:.0} s",
-                    kernel.name, kernel.seconds
-                ),
-                None => "it was in host code or in short kernels".to_owned(),
-            };
-            Err(codes::TIMED_OUT.finding(
-                format!(
-                    "the program was killed after {:.0} s; {state}",
-                    seen.duration.as_secs_f64()
-                ),
-                "look for a wait that cannot end, pass smaller arguments, or raise --timeout",
-            ))
+            let now = seen.ended_at.duration_since(UNIX_EPOCH).unwrap_or_default();
+            let activity = &seen.evidence.activity;
+            Err(activity.timed_out(seen.duration.as_secs_f64(), now.as_secs_f64()))
         }
     }
 }
@@ -323,8 +357,8 @@ pub(crate) fn build_failed(
     result.findings.push(finding);
 }
 
-/// A colour code ends in a letter, which would hide the start of a word.
-fn without_colours(text: &str) -> Cow<'_, str> {
+/// Text without a terminal's colour codes, which end in a letter and would hide the start of a word.
+pub fn without_colours(text: &str) -> Cow<'_, str> {
     static COLOUR: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*[A-Za-z]").expect("it is valid"));
     COLOUR.replace_all(text, "")
@@ -356,7 +390,6 @@ mod tests {
     use wavelift_arch::Target;
 
     use super::*;
-    use crate::Evidence;
 
     const RAN: &str = r#"{"event":"kernel-ran","name":"k"}"#;
     const FAULT: &str = r#"{"event":"finding","code":"out-of-bounds","severity":"error","file":null,"line":null,"cause":"","remedy":""}"#;

@@ -1,6 +1,7 @@
 //! The command line: arguments, progress and printing. The other crates do the work.
 
 mod commands;
+mod documents;
 mod machine;
 mod output;
 mod runtime;

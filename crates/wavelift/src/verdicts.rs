@@ -1,20 +1,16 @@
 //! The results of a verification, as text, JSON and JUnit XML.
 
-use std::{
-    collections::BTreeMap,
-    fmt,
-    fs::Permissions,
-    io::Write,
-    os::unix::fs::PermissionsExt,
-    path::{self, Path, PathBuf},
-};
+use std::{fmt, path::PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
-use wavelift_verify::{Shard, Status, TargetResult, junit};
+use wavelift_diagnostic::Finding;
+use wavelift_verify::{Shard, Status, TargetResult, UPPER_LANES_UNTESTED, junit};
 
-use crate::output::FormatArgs;
+use crate::{
+    documents::{self, DocumentArgs},
+    output::FormatArgs,
+};
 
 #[derive(clap::Args)]
 pub struct ReportArgs {
@@ -23,36 +19,21 @@ pub struct ReportArgs {
     /// Also write the results to this file as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    #[command(flatten)]
+    pub documents: DocumentArgs,
 }
 
 impl ReportArgs {
     /// Finds a mistyped folder before the slow work.
     pub fn check(&self) -> Result<()> {
-        self.junit
-            .as_deref()
-            .map_or(Ok(()), |path| draft_beside(path).map(drop))
+        self.junit.as_deref().map_or(Ok(()), documents::check)?;
+        self.documents.check()
     }
 
     pub fn write_junit(&self, report: &Report) -> Result<()> {
-        let Some(path) = &self.junit else {
-            return Ok(());
-        };
-        let mut draft = draft_beside(path)?;
-        let written = draft
-            .write_all(junit(&report.results).as_bytes())
-            .and_then(|()| Ok(draft.persist(path)?));
-        written
-            .map(drop)
-            .with_context(|| format!("cannot write {}", path.display()))
+        let write = |path| documents::write(path, &junit(&report.results));
+        self.junit.as_deref().map_or(Ok(()), write)
     }
-}
-
-fn draft_beside(path: &Path) -> Result<NamedTempFile> {
-    let folder = path::absolute(path)?.with_file_name("");
-    let draft = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder);
-    draft.with_context(|| format!("cannot write {}; check its folder", path.display()))
 }
 
 #[derive(Default, Deserialize, Serialize)]
@@ -70,22 +51,12 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut totals: BTreeMap<Status, usize> = BTreeMap::new();
         let mut previous: Option<&TargetResult> = None;
         for result in &self.results {
             write_result(f, result, previous)?;
-            *totals.entry(result.status).or_default() += 1;
             previous = Some(result);
         }
-        let totals: Vec<_> = totals
-            .iter()
-            .map(|(status, n)| format!("{n} {status}"))
-            .collect();
-        let totals = if totals.is_empty() {
-            "nothing to run".to_owned()
-        } else {
-            totals.join(", ")
-        };
+        let totals = Status::totals(self.results.iter().map(|result| result.status));
         match self.shard {
             Some(shard) => writeln!(f, "{totals} in shard {shard}"),
             None => writeln!(f, "{totals}"),
@@ -110,10 +81,19 @@ fn write_result(
         Some(seconds) => writeln!(f, " ({seconds:.1} s)")?,
         None => writeln!(f)?,
     }
-    for finding in &result.findings {
+    let is_untested = |finding: &&Finding| finding.code == UPPER_LANES_UNTESTED.name;
+    let (untested, findings): (Vec<_>, Vec<_>) = result.findings.iter().partition(is_untested);
+    for finding in findings {
         for line in finding.to_string().lines() {
             writeln!(f, "  {line}")?;
         }
+    }
+    if !result.cases.is_empty() {
+        writeln!(
+            f,
+            "  cases: {}",
+            Status::totals(result.cases.iter().map(|case| case.status))
+        )?;
     }
     if result.status == Status::Built {
         writeln!(
@@ -131,6 +111,16 @@ fn write_result(
         if let more @ 1.. = result.kernels_not_run.len().saturating_sub(LISTED_KERNELS) {
             writeln!(f, "  never ran: {more} more, which --format json lists")?;
         }
+    }
+    for Finding {
+        file, line, cause, ..
+    } in untested
+    {
+        let (file, line) = (
+            file.as_deref().unwrap_or_default(),
+            line.unwrap_or_default(),
+        );
+        writeln!(f, "  {file}:{line}: {cause}")?;
     }
     for part in &result.left_out {
         writeln!(f, "  left out: {part}")?;

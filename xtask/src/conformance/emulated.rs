@@ -48,6 +48,7 @@ pub fn run_on_threads(
         machine: Machine::uniform(Product::of(target), 1),
         threads,
         late_start: false,
+        diagnosis: Default::default(),
         kernel_timeout_seconds: None,
         events: None,
         profile: None,

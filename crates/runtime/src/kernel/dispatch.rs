@@ -11,7 +11,7 @@ use std::{
 use wavelift_emu::{Fault, Host, Instrument, Launch, Region, Statistics, Watch};
 use wavelift_protocol::{Event, codes};
 
-use super::{Call, explain, hostcall::Hostcalls, printf, profile};
+use super::{Call, diagnosis::Watchers, explain, hostcall::Hostcalls, printf, profile};
 use crate::{
     Device, Result, device_failure,
     memory::{self, Backing},
@@ -33,6 +33,7 @@ struct Dispatch<'a> {
     hostcalls: Option<Hostcalls>,
     printf_buffer: Option<Arc<Backing>>,
     started: Instant,
+    watchers: Watchers,
     reported_seconds: AtomicU64,
 }
 
@@ -69,6 +70,7 @@ impl<'a> Dispatch<'a> {
             hostcalls: None,
             printf_buffer: None,
             started: Instant::now(),
+            watchers: Watchers::start(call),
             reported_seconds: AtomicU64::new(0),
         };
         dispatch.write_packet();
@@ -167,6 +169,7 @@ impl<'a> Dispatch<'a> {
         let mut instruments: Vec<&dyn Instrument> = Vec::new();
         let profiler = profile::start(&self.call.function, launch);
         instruments.extend(profiler.as_ref().map(|one| one as &dyn Instrument));
+        instruments.extend(self.watchers.instruments());
         let watch = Watch {
             instruments: &instruments,
             schedule_seed: None,
@@ -201,6 +204,7 @@ impl<'a> Dispatch<'a> {
         }
         match result {
             Ok(statistics) => {
+                self.watchers.finish(call);
                 runtime::count_launch(statistics.wave_instructions);
                 if !function.has_run.swap(true, Relaxed) && report::wants_events() {
                     report::event(&Event::KernelRan {
@@ -244,7 +248,12 @@ impl Host for Dispatch<'_> {
             return Some(region);
         }
         match memory::find_padded(address) {
-            Some(allocation) => allocation.region(self.device, address),
+            Some(allocation) => {
+                if let Some(buffers) = &self.watchers.buffers {
+                    buffers.add(&allocation, None);
+                }
+                allocation.region(self.device, address)
+            }
             None if self.device.target_id.xnack == Some(true) => Backing::pageable_region(address),
             None => None,
         }
@@ -263,6 +272,7 @@ impl Host for Dispatch<'_> {
             report::event(&Event::KernelRunning {
                 name: self.call.function.name(),
                 seconds: elapsed.as_secs_f64(),
+                progress: self.watchers.progress(self.call),
                 unix_seconds: SystemTime::UNIX_EPOCH
                     .elapsed()
                     .unwrap_or_default()

@@ -1,6 +1,7 @@
 //! Loading device code and running it.
 
 mod call;
+mod diagnosis;
 mod dispatch;
 mod explain;
 mod hostcall;

@@ -57,6 +57,7 @@ pub struct Function {
     pub(super) kernel: Kernel,
     pub(super) has_run: AtomicBool,
     pub(super) profile: OnceLock<Option<Arc<wavelift_profile::KernelRecorder>>>,
+    pub(super) coverage: OnceLock<std::sync::Mutex<super::diagnosis::Coverage>>,
 }
 
 /// Why device code cannot be used. Whoever asked for it decides how grave that is.
@@ -235,6 +236,7 @@ impl Module {
                 kernel: Kernel::new(target, descriptor, address),
                 has_run: AtomicBool::new(false),
                 profile: OnceLock::new(),
+                coverage: OnceLock::new(),
             }))
         });
         function.clone().ok_or(Error::InvalidImage)

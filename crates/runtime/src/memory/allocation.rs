@@ -186,6 +186,10 @@ impl Allocation {
         Pointer(self.start)
     }
 
+    pub(crate) fn contents(&self) -> Vec<u8> {
+        self.backing.read(self.offset, self.len)
+    }
+
     pub(crate) fn end(&self) -> u64 {
         self.start + self.len
     }

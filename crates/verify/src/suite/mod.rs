@@ -17,6 +17,7 @@ use builder::Builder;
 use cases::Case;
 pub use plan::{BuildSystem, PLAN_FILE, Plan};
 use regex::Regex;
+pub use relocate::is_build_file;
 use rocm::Rocm;
 use tree::Tree;
 use wavelift_arch::Target;
@@ -24,6 +25,7 @@ use wavelift_diagnostic::{Finding, Severity};
 
 use crate::{
     AtPath, Context, Error, Result, RunOptions, Shard, Status, TargetResult, codes,
+    divergence::{self, Outcome, Rerun},
     libraries::{Libraries, Named},
     run::Run,
     verdict, workers,
@@ -71,7 +73,7 @@ pub fn verify_suite(suite: &Suite, context: &Context) -> Result<Vec<TargetResult
         .flat_map(|one| suite.targets.iter().map(move |&target| (one, target)))
         .collect();
     let numbered: Vec<_> = builds.iter().enumerate().collect();
-    let results = workers::map(
+    let outcomes = workers::map(
         &numbered,
         context.jobs,
         |&(number, &(configuration, target))| {
@@ -110,10 +112,19 @@ pub fn verify_suite(suite: &Suite, context: &Context) -> Result<Vec<TargetResult
                 },
                 &named,
                 number,
+                context,
             )
         },
     )?;
-    Ok(results.concat())
+    let outcomes = outcomes.into_iter().flatten().collect();
+    let mut results = divergence::explain(outcomes, suite.run.as_ref(), context)?;
+    for result in &mut results {
+        let cases = result.cases.iter_mut().flat_map(|case| &mut case.finding);
+        for finding in result.findings.iter_mut().chain(cases) {
+            tree::point_at_originals(finding, &original, context.work_dir.path());
+        }
+    }
+    Ok(results)
 }
 
 /// Tools choke on some characters in paths; the number keeps apart names that differ only in those.
@@ -126,12 +137,13 @@ fn file_name(number: usize, name: &str) -> String {
 }
 
 /// `offset` spreads the first tests of different builds over the shards.
-fn test(
+fn test<'a>(
     suite: &Suite,
     builder: &Builder,
     named: &Named,
     offset: usize,
-) -> Result<Vec<TargetResult>> {
+    context: &'a Context,
+) -> Result<Vec<Outcome<'a>>> {
     let mut whole = TargetResult::new(&builder.configuration.name, builder.target, &builder.folder);
     let failure = builder.build()?;
     let binaries = builder
@@ -152,7 +164,7 @@ fn test(
                     Some((&builder.tree.root, &suite.folder)),
                 );
             }
-            return Ok(vec![whole]);
+            return Ok(vec![whole.into()]);
         }
     };
     let cases = cases::find(builder, &suite.plan.tests, options)?;
@@ -162,20 +174,39 @@ fn test(
             "the build has no tests and made no GPU program",
             format!("add a [[test]] for this configuration to {PLAN_FILE}, or use --build-only"),
         ));
-        return Ok(vec![whole]);
+        return Ok(vec![whole.into()]);
     }
     // One after another, because tests of one tree may share files.
     let chosen = cases
         .into_iter()
         .enumerate()
         .filter(|(number, _)| suite.shard.holds(offset + number));
-    let mut results = chosen
-        .map(|(number, case)| run_case(suite, builder, &libraries, number, case))
-        .collect::<Result<Vec<_>>>()?;
-    if suite.shard != Shard::WHOLE || results.iter().any(|result| !result.kernels_run.is_empty()) {
-        results.iter_mut().for_each(excuse_host_test);
+    let mut outcomes = Vec::new();
+    for (number, mut case) in chosen {
+        let result = run_case(suite, builder, &libraries, number, &mut case)?;
+        let (target, libraries) = (builder.target, libraries.real.clone());
+        let rerun: Rerun = Box::new(move |logs| {
+            Run::again(target, logs, &libraries, context).watch(
+                &mut case.command,
+                &case.options,
+                context,
+            )
+        });
+        outcomes.push(Outcome {
+            result,
+            rerun: Some(rerun),
+        });
     }
-    Ok(results)
+    if suite.shard != Shard::WHOLE
+        || outcomes
+            .iter()
+            .any(|one| !one.result.kernels_run.is_empty())
+    {
+        for outcome in &mut outcomes {
+            excuse_host_test(&mut outcome.result);
+        }
+    }
+    Ok(outcomes)
 }
 
 fn run_case(
@@ -183,7 +214,7 @@ fn run_case(
     builder: &Builder,
     libraries: &Libraries,
     number: usize,
-    mut case: Case,
+    case: &mut Case,
 ) -> Result<TargetResult> {
     static CTEST_PREFIX: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?m)^\d+: ").expect("it is valid"));
@@ -197,7 +228,7 @@ fn run_case(
         .join(file_name(number, &case.name));
     fs::create_dir_all(&logs).at(&logs)?;
     let name = match suite.plan.configurations.len() {
-        1 => case.name,
+        1 => case.name.clone(),
         _ => format!("{}/{}", builder.configuration.name, case.name),
     };
     (builder.context.progress)(&format!("running {name} on {}", builder.target));
@@ -207,6 +238,7 @@ fn run_case(
         threads: builder.jobs,
         logs: &logs,
         libraries: &libraries.real,
+        takes_snapshots: false,
     };
     match run.watch(&mut case.command, &case.options, builder.context) {
         Ok(mut seen) => {

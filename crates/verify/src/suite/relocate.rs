@@ -5,7 +5,7 @@ use std::{path::Path, sync::LazyLock};
 use regex::bytes::{Captures, Regex};
 
 /// Whether a file tells a build what to do.
-pub(super) fn is_build_file(file: &Path) -> bool {
+pub fn is_build_file(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let name = name.to_lowercase();
     name.contains("makefile")

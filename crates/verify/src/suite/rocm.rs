@@ -20,6 +20,9 @@ const CMAKE_PACKAGES: [(&str, &str); 2] = [
     ("hip", include_str!("hip-config.cmake")),
 ];
 
+/// Puts a source line in each finding. It comes first, so the project's own `-g` options win.
+const LINES: &str = "-gline-tables-only";
+
 pub(super) struct Rocm {
     /// Holds `hipcc`, and `hip-clang++` for CMake, which refuses `hipcc`.
     bin: PathBuf,
@@ -31,8 +34,14 @@ impl Rocm {
     pub fn lay_out(wavelift: &Path, context: &Context) -> Result<Self> {
         let folder = context.work_dir.path().join("rocm");
         let (bin, include) = (folder.join("bin"), context.toolchain.include_dir());
-        write_launcher(&bin.join("hipcc"), Command::new(wavelift).arg("cc"))?;
-        write_launcher(&bin.join("hip-clang++"), &context.toolchain.clang())?;
+        write_launcher(
+            &bin.join("hipcc"),
+            Command::new(wavelift).args(["cc", LINES]),
+        )?;
+        write_launcher(
+            &bin.join("hip-clang++"),
+            context.toolchain.clang().arg(LINES),
+        )?;
         let origin = context.toolchain.origin();
         if origin == Origin::Rocm {
             return Ok(Self {

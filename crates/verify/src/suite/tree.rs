@@ -13,12 +13,16 @@ use std::{
 
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
+use wavelift_diagnostic::Finding;
 
 use super::relocate;
 use crate::{AtPath, Error, Result, project, stage};
 
 /// Older than any source, so that whatever the user built before is built again.
 const LONG_AGO: Duration = Duration::from_secs(1);
+
+/// The folder, in a build's own, that mirrors the project and its neighbours.
+const COPIES: &str = "tree";
 
 pub(super) struct Tree {
     pub root: PathBuf,
@@ -47,7 +51,7 @@ impl Tree {
         tracks_headers: bool,
         rocm: &Path,
     ) -> Result<Self> {
-        let (record_file, copies) = (folder.join("copied.json"), folder.join("tree"));
+        let (record_file, copies) = (folder.join("copied.json"), folder.join(COPIES));
         let files = files_of(original)?;
         let mut now = Record {
             version: RECORD_VERSION,
@@ -119,6 +123,28 @@ impl Tree {
         files
             .retain(|file| !is_library(file) && fs::read(self.root.join(file)).is_ok_and(uses_gpu));
         Ok(files)
+    }
+}
+
+/// Turns the files that a finding names from a copy in `work_dir` to those of the `project`.
+pub(super) fn point_at_originals(finding: &mut Finding, project: &Path, work_dir: &Path) {
+    let original = |file: &Path| {
+        // A compiler that ran at the top of the copy was given relative paths.
+        if file.is_relative() {
+            return Some(project.join(file));
+        }
+        let mut parts = file.strip_prefix(work_dir).ok()?.iter();
+        (parts.nth(1)? == COPIES).then(|| stage::top(project).join(parts.as_path()))
+    };
+    let related = finding.related.iter_mut().flat_map(|one| {
+        let frames = one.stack.iter_mut().map(|frame| &mut frame.file);
+        frames.chain([&mut one.file])
+    });
+    let frames = finding.stack.iter_mut().map(|frame| &mut frame.file);
+    for file in related.chain(frames).chain([&mut finding.file]).flatten() {
+        if let Some(path) = original(Path::new(file)).and_then(|path| path.canonicalize().ok()) {
+            *file = path.display().to_string();
+        }
     }
 }
 

@@ -15,7 +15,7 @@ pub struct Args {
     output: FormatArgs,
 }
 
-const CODES: &[&[Code]] = &[
+pub const CODES: &[&[Code]] = &[
     wavelift_env::CODES,
     wavelift_migrate::CODES,
     wavelift_node::CODES,

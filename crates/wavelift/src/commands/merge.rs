@@ -92,6 +92,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         .sort_by(|a, b| (&a.program, a.target).cmp(&(&b.program, b.target)));
     output::print_findings(&migration_errors);
     args.output.write_junit(&merged)?;
+    args.output
+        .documents
+        .write("merge", &args.reports[0], |page| {
+            (page.results, page.findings) = (&merged.results, &migration_errors);
+        })?;
     args.output.format.print(&merged)?;
     Ok(output::exit_status(
         merged.has_failures() || !migration_errors.is_empty(),

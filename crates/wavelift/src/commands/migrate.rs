@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 use wavelift_migrate::{Compilation, Destination, Estimate};
 
+use crate::documents::{self, DocumentArgs};
 use crate::output::{self, FormatArgs, count};
 
 /// Rewrite CUDA sources and build files; needs no compiler and no CUDA
@@ -31,6 +32,8 @@ pub struct Args {
     migration: MigrationArgs,
     #[command(flatten)]
     format: FormatArgs,
+    #[command(flatten)]
+    documents: DocumentArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -76,6 +79,8 @@ pub struct Selection {
     pub include_dirs: Vec<PathBuf>,
     /// Those of a compilation database that are among `paths`.
     pub compilations: Vec<Compilation>,
+    /// Whether a report will show the changes.
+    pub keep_texts: bool,
 }
 
 impl MigrationArgs {
@@ -101,6 +106,7 @@ impl MigrationArgs {
             paths,
             include_dirs: include_dirs.to_vec(),
             compilations,
+            keep_texts: false,
         })
     }
 
@@ -119,6 +125,7 @@ impl MigrationArgs {
         options.sources.sort();
         options.sources.dedup();
         options.exclude.clone_from(&self.exclude);
+        options.keep_texts = selection.keep_texts;
         options.overwrite = self.overwrite;
         options.mark_conflicts = self.mark_conflicts;
         options.single_tree = self.single_tree;
@@ -140,6 +147,7 @@ impl MigrationArgs {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    args.documents.check()?;
     let migration = &args.migration;
     let destination = match (&args.output, &migration.patch) {
         _ if args.dry_run => Destination::DryRun,
@@ -147,8 +155,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         (_, Some(file)) => Destination::Patch(file),
         _ => Destination::InPlace,
     };
-    let selection = migration.select(&args.paths, &args.include_dirs)?;
+    let mut selection = migration.select(&args.paths, &args.include_dirs)?;
+    selection.keep_texts = args.documents.wants_html();
     let report = migration.migrate(&selection, destination)?;
+    args.documents.write("migrate", &args.paths[0], |page| {
+        page.migration = Some(documents::migration(&report.migration));
+    })?;
     args.format.print(&report)?;
     Ok(output::exit_status(report.migration.has_errors()))
 }

@@ -29,9 +29,10 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args) -> Result<ExitCode> {
-    let selection = args
+    let mut selection = args
         .migration
         .select(&args.verify.paths, &args.verify.include_dirs)?;
+    selection.keep_texts = args.verify.output.documents.wants_html();
     args.verify.paths.clone_from(&selection.paths);
     let verify = &args.verify;
     if let Some(work_dir) = &verify.work_dir {
@@ -59,6 +60,13 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     }
     let migrated = &migration.migration;
     if migrated.is_torch_extension && !verification.has_plan() {
+        verify
+            .output
+            .documents
+            .write("port", &verify.paths[0], |page| {
+                page.migration = Some(crate::documents::migration(migrated));
+                page.failure = Some("Migrated, and nothing was verified".to_owned());
+            })?;
         verify.output.format.print(&Unverified {
             migration,
             results: [],
@@ -92,6 +100,11 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let verification = verification.verify(&migrated.outputs, &migrated.include_dirs)?;
 
     let failed = migrated.has_errors() || verification.has_failures();
+    let input = &verify.paths[0];
+    verify.output.documents.write("port", input, |page| {
+        page.migration = Some(crate::documents::migration(migrated));
+        page.results = &verification.results;
+    })?;
     verify.output.format.print(&Report {
         migration,
         verification,

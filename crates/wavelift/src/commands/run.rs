@@ -46,6 +46,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         machine: args.machine.machine()?,
         threads: args.threads.map(usize::from),
         late_start: args.late_start,
+        diagnosis: Default::default(),
         kernel_timeout_seconds: (args.kernel_timeout > 0).then_some(args.kernel_timeout.into()),
         events: None,
         profile: None,

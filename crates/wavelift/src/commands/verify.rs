@@ -62,6 +62,9 @@ pub struct Args {
         allow_hyphen_values = true
     )]
     ignore: Vec<String>,
+    /// Compare the buffers of each launch between targets even if all pass; this runs each twice
+    #[arg(long, conflicts_with = "build_only")]
+    compare_targets: bool,
     /// What builds the folder [default: as its wavelift.toml says, or else sources]
     #[arg(long, value_enum, value_name = "SYSTEM")]
     build: Option<Build>,
@@ -128,6 +131,11 @@ fn targets(name: &str) -> Result<Vec<Target>> {
 pub fn run(args: Args) -> Result<ExitCode> {
     let verification = args.prepare()?;
     let report = verification.verify(&args.paths, &args.include_dirs)?;
+    args.output
+        .documents
+        .write("verify", &args.paths[0], |page| {
+            page.results = &report.results
+        })?;
     args.output.format.print(&report)?;
     Ok(output::exit_status(report.has_failures()))
 }
@@ -171,6 +179,7 @@ impl Args {
             timeout: Duration::from_secs(self.timeout.get().into()),
             criteria,
             download_libraries: !self.no_download,
+            compare_targets: self.compare_targets,
         };
         Ok(Verification {
             args: self,

@@ -1,5 +1,6 @@
 //! The executable as users meet it, with the real compiler and the emulated runtime.
 
+mod diagnosis;
 mod differential;
 mod faults;
 mod libraries;
