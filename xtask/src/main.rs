@@ -5,6 +5,7 @@ mod bench;
 mod ci;
 mod conformance;
 mod instructions;
+mod libraries;
 mod llvm;
 mod migrate_speed;
 mod nodes;
@@ -29,6 +30,8 @@ enum Task {
     Instructions,
     /// Time `migrate` against hipify-perl, and on inputs of up to 50 MB
     MigrateSpeed(migrate_speed::Args),
+    /// Port and run programs that use hipBLAS, hipRAND, hipCUB, rocThrust and GoogleTest (1 GB to fetch)
+    Libraries(libraries::Args),
     /// Join a rendered node to a real kube-apiserver on loopback
     Nodes(nodes::Args),
     /// Regenerate the decoder's opcode table from LLVM's disassembler
@@ -49,6 +52,7 @@ fn main() -> anyhow::Result<()> {
         Task::Variables => variables::run(),
         Task::Conformance(args) => conformance::run(&args),
         Task::MigrateSpeed(args) => migrate_speed::run(&args),
+        Task::Libraries(args) => libraries::run(&args),
         Task::Nodes(args) => nodes::run(&args),
         Task::Opcodes(args) => opcodes::run(&args),
     }

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.21)
+project(norm LANGUAGES CXX)
+find_package(CUDAToolkit REQUIRED)
+add_executable(norm norm.cpp)
+target_link_libraries(norm PRIVATE CUDA::cudart CUDA::cublas CUDA::curand)
+enable_testing()
+add_test(NAME norm COMMAND norm)
