@@ -6,7 +6,7 @@ use similar::{Algorithm, DiffOp, DiffTag, TextDiff, capture_diff_slices};
 
 use super::{
     Section,
-    markup::{Markup, count, each, omitted},
+    markup::{Markup, count, each, omitted, open_if},
     source::{coloured, coloured_token, shortened, tokens},
 };
 use crate::{Change, Report};
@@ -63,7 +63,7 @@ fn file(change: &Change, is_open: bool, rows_left: &mut usize) -> Markup {
     html!(
         r#"<details class="card"{}><summary><b>{}</b><span class="tags"><span class="good">+{}</span><span class="bad">−{}</span></span></summary>
 <div class="scroll flush"><table class="code diff">{}</table>{}</div></details>"#,
-        is_open.then_some(" open"),
+        open_if(is_open),
         change.path,
         added,
         removed,

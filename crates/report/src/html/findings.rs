@@ -4,7 +4,7 @@ use wavelift_diagnostic::{Frame, Severity};
 
 use super::{
     Section, maps,
-    markup::{Markup, count, each, omitted, prose},
+    markup::{Markup, count, each, omitted, open_if, prose},
     source::Sources,
 };
 use crate::{Entry, Report};
@@ -65,7 +65,7 @@ fn card(report: &Report, index: usize, entry: &Entry, sources: &Sources) -> Mark
 <div><p>{}</p>{}{}{}{}{}<p class="remedy"><b>Remedy</b> {}</p>{}</div></details>"#,
         tone(finding.severity),
         index,
-        (index < OPEN_FINDINGS).then_some(" open"),
+        open_if(index < OPEN_FINDINGS),
         finding.severity.to_string(),
         finding.code,
         place(report, finding.file.as_deref(), finding.line),

@@ -7,7 +7,7 @@ use wavelift_analyze::{
 use super::{
     Section,
     findings::place,
-    markup::{Markup, count, each, metric, omitted, table, tiles, with_unit},
+    markup::{Markup, count, each, metric, omitted, open_if, table, tiles, with_unit},
     plots,
     source::{Sources, coloured, shortened},
 };
@@ -218,7 +218,7 @@ fn card(id: &str, index: usize, kernel: &str, place: Markup, tag: &str, body: Ma
     html!(
         r#"<details class="card" id="{}"{}><summary><b>{}</b>{}<span class="tags"><span>{}</span></span></summary><div>{}</div></details>"#,
         id,
-        (index < OPEN_CARDS).then_some(" open"),
+        open_if(index < OPEN_CARDS),
         name(kernel),
         place,
         tag,

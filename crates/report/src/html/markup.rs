@@ -102,6 +102,11 @@ pub(super) fn prose(text: &str) -> Markup {
     })
 }
 
+/// The attribute that makes `<details>` start unfolded.
+pub(super) fn open_if(is_open: bool) -> Option<Markup> {
+    is_open.then(|| html!(r#" open="""#))
+}
+
 /// `1 file`, `2 files`.
 pub(super) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -1,4 +1,6 @@
 //! The page: a headline, then a section for each part that the report has.
+//!
+//! It is well-formed XML too, so that a strict parser can check it.
 
 #[macro_use]
 mod markup;
@@ -55,10 +57,10 @@ pub(crate) fn page(report: &Report, source: &dyn Fn(&str) -> Option<String>) -> 
         )
     });
     html!(
-        r#"<!doctype html>
-<html lang="en"><head><meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+        r#"<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8"/>
+<meta name="viewport" content="width=device-width, initial-scale=1"/>
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'"/>
 <title>{0}: {1}</title><style>{2}</style></head>
 <body><nav><div><b><svg viewBox="0 0 24 16" aria-hidden="true"><path d="M1 12c4-9 5 5 9-1s4-1 6-2 3-4 7-7"/></svg>Wavelift</b>{3}</div></nav>
 <main><header class="{4}"><p><code>wavelift {5}</code> {0}</p><h1>{1}</h1>{6}</header>

@@ -7,7 +7,7 @@ use wavelift_verify::{Platform, Status, TargetResult, without_colours};
 use super::{
     Section,
     findings::{self, MAX_FINDINGS},
-    markup::{Markup, count, each, omitted, prose, table},
+    markup::{Markup, count, each, omitted, open_if, prose, table},
     source::shortened,
 };
 use crate::{Entry, Report};
@@ -134,7 +134,7 @@ fn card(index: usize, result: &TargetResult, is_open: bool, entries: &[Entry]) -
         r#"<details class="card" id="run-{}"{}><summary>{}<b>{}</b><span class="place">{}</span><span class="tags">{}</span></summary>
 <div><ul class="checks">{}{}{}</ul>{}{}{}{}{}</div></details>"#,
         index,
-        is_open.then_some(" open"),
+        open_if(is_open),
         pill(result.status),
         result.program,
         result.target.to_string(),
@@ -156,7 +156,7 @@ fn card(index: usize, result: &TargetResult, is_open: bool, entries: &[Entry]) -
 }
 
 fn folded(title: &str, is_open: bool, body: Markup) -> Markup {
-    let open = is_open.then_some(" open");
+    let open = open_if(is_open);
     html!(
         r#"<details class="more"{}><summary>{}</summary>{}</details>"#,
         open,
