@@ -12,7 +12,7 @@ use std::{
 
 use wavelift_analyze::{Advice, Inspection, Profile};
 use wavelift_diagnostic::{Code, Finding};
-use wavelift_verify::TargetResult;
+use wavelift_verify::{Shard, TargetResult};
 
 /// What one command found. Start from [`Report::new`], and set the parts that there are.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,8 @@ pub struct Report<'a> {
     pub command: &'a str,
     /// The project, program or file that it is about.
     pub subject: String,
+    /// Set if the results are only a part.
+    pub shard: Option<Shard>,
     /// Paths below this folder are given relative to it.
     pub root: PathBuf,
     /// Explains the findings.

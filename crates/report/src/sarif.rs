@@ -18,13 +18,15 @@ pub(crate) fn log(report: &Report) -> String {
     let verdicts = report.results.iter().map(|result| {
         json!({"program": result.program, "target": result.target, "status": result.status})
     });
+    // An upload replaces the last one of its kind, and shards must not replace each other.
+    let shard = report.shard.map(|shard| format!("{shard}/")).unwrap_or_default();
     let mut run = json!({
         "tool": {"driver": {
             "name": "Wavelift",
             "version": env!("CARGO_PKG_VERSION"),
             "rules": codes.iter().map(|code| rule(report, code)).collect::<Value>(),
         }},
-        "automationDetails": {"id": format!("wavelift/{}/", report.command)},
+        "automationDetails": {"id": format!("wavelift/{}/{shard}", report.command)},
         "results": results.collect::<Value>(),
         "properties": {"verdicts": verdicts.collect::<Value>()},
     });

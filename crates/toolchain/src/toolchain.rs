@@ -8,6 +8,8 @@ use std::{
     process::Command,
 };
 
+use wavelift_arch::Target;
+
 use crate::{
     Availability, Cache, Error, Library, Result,
     error::AtPath,
@@ -139,6 +141,15 @@ impl Toolchain {
     pub fn with_runtime(mut self, folder: &Path) -> Self {
         self.runtime_dir = (self.origin != Origin::Rocm).then(|| folder.to_owned());
         self
+    }
+
+    /// Like [`Self::availability`], for a run on one target.
+    pub fn availability_on(&self, library: &Library, target: Target) -> Availability {
+        let has_code = self.origin == Origin::Rocm || library.is_packaged_for(target);
+        match self.availability(library) {
+            Availability::Runnable if !has_code => Availability::CompileOnly,
+            availability => availability,
+        }
     }
 
     pub fn origin(&self) -> Origin {

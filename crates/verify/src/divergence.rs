@@ -318,7 +318,7 @@ impl Difference {
             words: differing.count() + 1,
             values: words.map(|word| match word as i32 {
                 integer if integer.unsigned_abs() < 1 << 23 => integer.to_string(),
-                _ => format!("{word:#010x} (as a float, {:?})", f32::from_bits(word)),
+                _ => format!("{:?} ({word:#010x})", f32::from_bits(word)),
             }),
         })
     }

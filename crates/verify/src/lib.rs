@@ -95,7 +95,7 @@ pub struct Context<'a> {
 /// Returns one result for each program and target, in that order.
 pub fn verify(request: &Request, context: &Context) -> Result<Vec<TargetResult>> {
     let options = request.run.as_ref();
-    let named = libraries::Named::announce(&request.project.files, options, context);
+    let named = libraries::Named::announce(&request.project.files, &request.targets, options, context);
     let artifacts = build::build(request, context)?.into_iter().enumerate();
     let artifacts: Vec<_> = artifacts
         .filter_map(|(number, artifact)| request.shard.holds(number).then_some(artifact))
@@ -113,7 +113,7 @@ pub fn verify(request: &Request, context: &Context) -> Result<Vec<TargetResult>>
             .as_ref()
             .ok()
             .map(|path| path.display().to_string());
-        let libraries = named.prepare(&artifact.executable, options, context)?;
+        let libraries = named.prepare(&artifact.executable, artifact.target, options, context)?;
         let mut rerun: Option<divergence::Rerun> = None;
         match (&artifact.executable, options) {
             (Err(messages), _) => verdict::build_failed(&mut result, messages, None),

@@ -9,6 +9,7 @@ use std::{
 
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
+use wavelift_arch::Target;
 use wavelift_toolchain::{Availability, Library, RealLibraries};
 
 use crate::{Context, Error, Result, RunOptions, Status, TargetResult};
@@ -35,6 +36,7 @@ impl Named {
     /// Reads the sources and headers among `files`, and says what it found.
     pub fn announce(
         files: impl IntoIterator<Item = impl AsRef<Path>>,
+        targets: &[Target],
         run: Option<&RunOptions>,
         context: &Context,
     ) -> Self {
@@ -53,18 +55,19 @@ impl Named {
         }
         let named: Vec<_> = Library::ALL.iter().filter(|l| found.contains(l)).collect();
         for &library in &named {
-            let availability = availability(library, run, context);
-            let megabytes = RealLibraries::download_megabytes(context.toolchain, &[library]);
-            let download = match availability {
-                Availability::Runnable if run.is_some() && megabytes > 0 => format!(
-                    ", after a download of about {megabytes} MB if a program calls it (--no-download declines)"
-                ),
-                _ => String::new(),
+            let on = |&target: &Target| availability(library, target, run, context);
+            let (runs, others): (Vec<_>, Vec<_>) = targets.iter().partition(|t| on(t) == Availability::Runnable);
+            let mut line = format!("library {}: ", library.name);
+            line += &match (runs.first(), others.first()) {
+                (None, Some(other)) => on(other).to_string(),
+                (_, Some(other)) => format!("runnable ({} on {other})", on(other)),
+                (_, None) => "runnable".to_owned(),
             };
-            (context.progress)(&format!(
-                "library {}: {availability}{download}",
-                library.name
-            ));
+            let megabytes = RealLibraries::download_megabytes(context.toolchain, &[library]);
+            if run.is_some() && !runs.is_empty() && megabytes > 0 {
+                line += &format!(", after a download of about {megabytes} MB if a program calls it (--no-download declines)");
+            }
+            (context.progress)(&line);
         }
         Self(named)
     }
@@ -73,6 +76,7 @@ impl Named {
     pub fn prepare(
         &self,
         binaries: impl IntoIterator<Item = impl AsRef<Path>>,
+        target: Target,
         run: Option<&RunOptions>,
         context: &Context,
     ) -> Result<Libraries> {
@@ -83,7 +87,7 @@ impl Named {
         let used: Vec<_> = Library::ALL
             .iter()
             .filter(|library| self.0.contains(library) || linked.contains(library))
-            .map(|library| (library, availability(library, run, context)))
+            .map(|library| (library, availability(library, target, run, context)))
             .collect();
         linked
             .retain(|&library| run.is_some() && used.contains(&(library, Availability::Runnable)));
@@ -118,10 +122,10 @@ pub fn is_code(file: &Path) -> bool {
     EXTENSIONS.split(' ').any(|known| extension == known)
 }
 
-fn availability(library: &Library, run: Option<&RunOptions>, context: &Context) -> Availability {
+fn availability(library: &Library, target: Target, run: Option<&RunOptions>, context: &Context) -> Availability {
     let is_declined = run.is_some_and(|run| !run.download_libraries)
         && RealLibraries::download_megabytes(context.toolchain, &[library]) > 0;
-    match context.toolchain.availability(library) {
+    match context.toolchain.availability_on(library, target) {
         Availability::Runnable if is_declined => Availability::CompileOnly,
         availability => availability,
     }

@@ -39,7 +39,8 @@ pub(crate) fn page(report: &Report, source: &dyn Fn(&str) -> Option<String>) -> 
         diff::section(report),
     ];
     let sections: Vec<_> = sections.into_iter().flatten().collect();
-    let (tone, headline) = headline(report, &entries);
+    let (tone, mut headline) = headline(report, &entries);
+    headline.extend(report.shard.map(|shard| format!(" in shard {shard}")));
     let links = each(&sections, |section| {
         html!(
             r##"<a href="#{}">{}</a>"##,
@@ -101,7 +102,11 @@ fn headline(report: &Report, entries: &[Entry]) -> (&'static str, String) {
     } else if let Some(failure) = &report.failure {
         ("bad", failure.clone())
     } else if passed > 0 && passed == report.results.len() {
-        ("good", "Passed on every target".to_owned())
+        let targets: Vec<_> = verdicts::targets(report).iter().map(ToString::to_string).collect();
+        match targets.len() {
+            ..=2 => ("good", format!("Passed on {}", targets.join(" and "))),
+            number => ("good", format!("Passed on {number} targets")),
+        }
     } else if passed > 0 {
         ("good", format!("{passed} of {all} passed, and none failed"))
     } else if !report.results.is_empty() {

@@ -14,7 +14,7 @@ use crate::{Entry, Report};
 
 const MAX_LISTED: usize = 200;
 const MAX_OUTPUT_LINES: usize = 60;
-/// With more runs than this, only the failures start unfolded.
+/// This many start unfolded if none failed. Otherwise only the failures do.
 const FEW_RUNS: usize = 2;
 
 fn tone(status: Status) -> &'static str {
@@ -33,7 +33,7 @@ fn pill(status: Status) -> Markup {
     )
 }
 
-fn targets(report: &Report) -> Vec<Platform> {
+pub(super) fn targets(report: &Report) -> Vec<Platform> {
     let mut targets: Vec<_> = report.results.iter().map(|result| result.target).collect();
     targets.sort();
     targets.dedup();
@@ -66,11 +66,12 @@ pub(super) fn by_target(report: &Report) -> Option<Markup> {
 pub(super) fn section(report: &Report, entries: &[Entry]) -> Option<Section> {
     let mut numbered: Vec<_> = report.results.iter().enumerate().collect();
     numbered.sort_by_key(|(_, result)| !result.status.is_failure());
+    let is_calm = numbered.len() <= FEW_RUNS && !numbered.first()?.1.status.is_failure();
     let cards = each(numbered, |(index, result)| {
-        let is_open = result.status.is_failure() || report.results.len() <= FEW_RUNS;
+        let is_open = result.status.is_failure() || is_calm;
         card(index, result, is_open, entries)
     });
-    (!report.results.is_empty()).then(|| Section {
+    Some(Section {
         title: "Verdicts",
         summary: Status::totals(report.results.iter().map(|result| result.status)),
         body: html!("{}{}", matrix(report), cards),

@@ -12,6 +12,8 @@ use std::fmt;
 
 pub use real::{RealLibraries, UnavailableCall};
 
+use wavelift_arch::Target;
+
 use crate::Package;
 
 /// One of ROCm's libraries, or one that ported code may name and ROCm lacks.
@@ -57,6 +59,8 @@ struct Linked {
 struct Real {
     /// Roughly, for saying so before the package lists have been read.
     megabytes: u32,
+    /// Targets that Debian does not build it for.
+    lacks: &'static [Target],
     /// Libraries that it cannot run without, by name.
     needs: &'static [&'static str],
     /// Dependencies that are other libraries' packages.
@@ -111,6 +115,10 @@ impl Library {
             Supply::Linked(linked) => Some(linked.headers),
             Supply::None | Supply::Runtime => None,
         }
+    }
+
+    pub(crate) fn is_packaged_for(&self, target: Target) -> bool {
+        !matches!(&self.supply, Supply::Linked(Linked { real: Some(real), .. }) if real.lacks.contains(&target))
     }
 
     /// What Wavelift's own toolchain makes of it, provided that its headers are there.

@@ -1,7 +1,11 @@
 //! The libraries, each declared once.
 
+use wavelift_arch::Target;
+
 use super::{Library, Linked, Real, Supply};
 use crate::{Package, managed::rocm7};
+
+const NOT_BUILT_FOR: &[Target] = &[Target::Gfx950];
 
 const NOTHING: Library = Library {
     name: "",
@@ -41,7 +45,7 @@ pub(super) const ALL: &[Library] = &[
             prefix: "hipblas",
             undeclared: &[],
             real: Some(Real {
-                megabytes: 7,
+                megabytes: 4, lacks: NOT_BUILT_FOR,
                 needs: &["rocBLAS"],
                 left_out: &["librocblas*", "librocsolver*"],
             }),
@@ -58,7 +62,7 @@ pub(super) const ALL: &[Library] = &[
             prefix: "rocblas_",
             undeclared: &[],
             real: Some(Real {
-                megabytes: 325,
+                megabytes: 323, lacks: NOT_BUILT_FOR,
                 needs: &[],
                 left_out: &[],
             }),
@@ -81,7 +85,7 @@ pub(super) const ALL: &[Library] = &[
                 "rocsolver_zgeqrf_ptr_batched",
             ],
             real: Some(Real {
-                megabytes: 637,
+                megabytes: 634, lacks: NOT_BUILT_FOR,
                 needs: &["rocBLAS"],
                 left_out: &["librocblas*", "librocsparse*"],
             }),
@@ -102,7 +106,7 @@ pub(super) const ALL: &[Library] = &[
             prefix: "hiprand",
             undeclared: &[],
             real: Some(Real {
-                megabytes: 7,
+                megabytes: 4, lacks: NOT_BUILT_FOR,
                 needs: &["rocRAND"],
                 left_out: &["librocrand*"],
             }),
@@ -119,7 +123,7 @@ pub(super) const ALL: &[Library] = &[
             prefix: "rocrand_",
             undeclared: &[],
             real: Some(Real {
-                megabytes: 61,
+                megabytes: 59, lacks: NOT_BUILT_FOR,
                 needs: &[],
                 left_out: &[],
             }),
@@ -165,7 +169,7 @@ pub(super) const ALL: &[Library] = &[
             prefix: "roctx",
             undeclared: &[],
             real: Some(Real {
-                megabytes: 7,
+                megabytes: 4, lacks: &[],
                 needs: &[],
                 left_out: &[],
             }),

@@ -61,7 +61,7 @@ pub fn verify_suite(suite: &Suite, context: &Context) -> Result<Vec<TargetResult
     }
     let files = tree::files_of(&original)?;
     let files = files.iter().map(|file| original.join(file));
-    let named = Named::announce(files, suite.run.as_ref(), context);
+    let named = Named::announce(files, &suite.targets, suite.run.as_ref(), context);
     let rocm = Rocm::lay_out(&suite.wavelift, context)?;
     let tools = format!(
         "{:?} {}",
@@ -152,7 +152,7 @@ fn test<'a>(
         .into_iter()
         .filter(|_| failure.is_none());
     let binaries = binaries.map(|file| builder.tree.root.join(file));
-    let libraries = named.prepare(binaries, suite.run.as_ref(), builder.context)?;
+    let libraries = named.prepare(binaries, builder.target, suite.run.as_ref(), builder.context)?;
     libraries.note_in(&mut whole);
     let options = match (failure, &suite.run) {
         (None, Some(options)) => options,

@@ -103,7 +103,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let input = &verify.paths[0];
     verify.output.documents.write("port", input, |page| {
         page.migration = Some(crate::documents::migration(migrated));
-        page.results = &verification.results;
+        (page.results, page.shard) = (&verification.results, verification.shard);
     })?;
     verify.output.format.print(&Report {
         migration,

@@ -134,7 +134,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     args.output
         .documents
         .write("verify", &args.paths[0], |page| {
-            page.results = &report.results
+            (page.results, page.shard) = (&report.results, report.shard);
         })?;
     args.output.format.print(&report)?;
     Ok(output::exit_status(report.has_failures()))
