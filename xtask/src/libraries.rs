@@ -37,8 +37,15 @@ pub fn run(args: &Args) -> Result<()> {
         }
     };
     for (name, libraries, build) in PROGRAMS.into_iter().filter(|(name, ..)| chosen(name)) {
-        let results = port(&folder.join(name), args, &["--build", build, "--expect", "^PASS$"]);
-        note(name, results.and_then(|results| all_passed(&results, libraries)));
+        let results = port(
+            &folder.join(name),
+            args,
+            &["--build", build, "--expect", "^PASS$"],
+        );
+        note(
+            name,
+            results.and_then(|results| all_passed(&results, libraries)),
+        );
     }
     if chosen("cases.cu") {
         note("cases.cu", google_test(&folder.join("cases.cu"), args));
@@ -76,28 +83,52 @@ fn all_passed(results: &[Value], libraries: &[&str]) -> Result<()> {
 /// With the real GoogleTest, built from Debian's copy of its sources.
 fn google_test(source: &Path, args: &Args) -> Result<()> {
     let tree = wavelift_toolchain::unpack(&[Package::new("googletest")])?;
-    let (root, scratch) = (tree.join("usr/src/googletest/googletest"), tempfile::tempdir()?);
+    let (root, scratch) = (
+        tree.join("usr/src/googletest/googletest"),
+        tempfile::tempdir()?,
+    );
     let object = scratch.path().join("gtest.o");
     output_of(
         Command::new("c++")
-            .args(["-std=c++17", "-fPIC", "-c", "src/gtest-all.cc", "-I.", "-Iinclude", "-o"])
+            .args([
+                "-std=c++17",
+                "-fPIC",
+                "-c",
+                "src/gtest-all.cc",
+                "-I.",
+                "-Iinclude",
+                "-o",
+            ])
             .arg(&object)
             .current_dir(&root),
     )?;
     let flags = [root.join("include"), object].map(|path| path.display().to_string());
-    let [headers, object] = [format!("--flag=-isystem{}", flags[0]), format!("--flag={}", flags[1])];
+    let [headers, object] = [
+        format!("--flag=-isystem{}", flags[0]),
+        format!("--flag={}", flags[1]),
+    ];
     let text = fs::read_to_string(source)?;
-    let line = text.lines().position(|line| line.contains("fails on purpose"));
+    let line = text
+        .lines()
+        .position(|line| line.contains("fails on purpose"));
     for result in port(source, args, &[&headers, &object])? {
-        let cases = result["cases"].as_array().with_context(|| format!("{result:#}"))?;
-        let found: Vec<_> = cases.iter().map(|case| [&case["name"], &case["status"]]).collect();
+        let cases = result["cases"]
+            .as_array()
+            .with_context(|| format!("{result:#}"))?;
+        let found: Vec<_> = cases
+            .iter()
+            .map(|case| [&case["name"], &case["status"]])
+            .collect();
         let expected = [
             ["Count.Skips", "skipped"],
             ["Count.IsWrong", "failed"],
             ["Sizes/Blocks.Count/0", "passed"],
             ["Sizes/Blocks.Count/1", "passed"],
         ];
-        ensure!(found == expected && result["status"] == "failed", "{result:#}");
+        ensure!(
+            found == expected && result["status"] == "failed",
+            "{result:#}"
+        );
         let reported = cases[1]["finding"]["line"].as_u64();
         ensure!(reported == line.map(|index| index as u64 + 1), "{result:#}");
     }

@@ -10,6 +10,7 @@ mod llvm;
 mod migrate_speed;
 mod nodes;
 mod opcodes;
+mod report;
 mod torch_table;
 mod variables;
 
@@ -38,6 +39,8 @@ enum Task {
     Opcodes(opcodes::Args),
     /// Regenerate the table of what PyTorch's hipify replaces
     TorchTable(torch_table::Args),
+    /// Check the HTML reports in Chromium, and draw docs/report.png again
+    Report,
     /// Regenerate docs/variables.md from the table of environment variables
     Variables,
 }
@@ -53,6 +56,7 @@ fn main() -> anyhow::Result<()> {
         Task::Conformance(args) => conformance::run(&args),
         Task::MigrateSpeed(args) => migrate_speed::run(&args),
         Task::Libraries(args) => libraries::run(&args),
+        Task::Report => report::run(),
         Task::Nodes(args) => nodes::run(&args),
         Task::Opcodes(args) => opcodes::run(&args),
     }

@@ -16,11 +16,21 @@ const KERNEL: &str = "transpose&lt;script&gt;(";
 
 /// The page's name, the command, its last arguments, and what the browser must take as text.
 const PAGES: [(&str, &str, &[&str], &str); 5] = [
-    ("verify", "verify --work-dir target/reports/work", &[SOURCE], "&lt;img src=x&gt;"),
+    (
+        "verify",
+        "verify --work-dir target/reports/work",
+        &[SOURCE],
+        "&lt;img src=x&gt;",
+    ),
     ("inspect", "inspect --disassemble", &[PROGRAM], KERNEL),
     ("profile", "run --profile", &["--", PROGRAM], KERNEL),
     ("sanitize", "run --sanitize", &["--", PROGRAM], "row_sums"),
-    ("port", "port --arch gfx942", &["examples/reduce"], "&lt;&lt;&lt;"),
+    (
+        "port",
+        "port --arch gfx942",
+        &["examples/reduce"],
+        "&lt;&lt;&lt;",
+    ),
 ];
 
 pub fn run() -> Result<()> {
@@ -39,24 +49,43 @@ pub fn run() -> Result<()> {
             .args(arguments)
             .current_dir(&root)
             .output()?;
-        ensure!(page.exists(), "{name} wrote no page:\n{}", String::from_utf8_lossy(&output.stderr));
+        ensure!(
+            page.exists(),
+            "{name} wrote no page:\n{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
 
         let tree = chromium(&page, &["--dump-dom"])?;
         ensure!(tree.contains(text), "the {name} page lacks the text {text}");
-        ensure!(!tree.contains("<script") && !tree.contains("<img"), "input became markup in the {name} page");
+        ensure!(
+            !tree.contains("<script") && !tree.contains("<img"),
+            "input became markup in the {name} page"
+        );
         let picture = |scheme: &str, flags: &[&str]| -> Result<Vec<u8>> {
             let path = folder.join(format!("{name}-{scheme}.png"));
             Ok(fs::read(screenshot(&page, path, "1100,2400", flags)?)?)
         };
         let dark = picture("dark", &["--blink-settings=preferredColorScheme=0"])?;
-        ensure!(picture("light", &[])? != dark, "the {name} page has no dark form");
+        ensure!(
+            picture("light", &[])? != dark,
+            "the {name} page has no dark form"
+        );
         println!("{}", page.display());
     }
-    screenshot(&folder.join("verify.html"), root.join("docs/report.png"), "960,800", &[]).map(drop)
+    screenshot(
+        &folder.join("verify.html"),
+        root.join("docs/report.png"),
+        "960,800",
+        &[],
+    )
+    .map(drop)
 }
 
 fn screenshot(page: &Path, picture: PathBuf, size: &str, flags: &[&str]) -> Result<PathBuf> {
-    let (size, to) = (format!("--window-size={size}"), format!("--screenshot={}", picture.display()));
+    let (size, to) = (
+        format!("--window-size={size}"),
+        format!("--screenshot={}", picture.display()),
+    );
     chromium(page, &[&["--hide-scrollbars", &size, &to], flags].concat())?;
     Ok(picture)
 }
@@ -66,8 +95,17 @@ fn chromium(page: &Path, flags: &[&str]) -> Result<String> {
     let is_root = profile.path().metadata()?.uid() == 0;
     output_of(
         Command::new("chromium")
-            .args(["--headless", "--disable-gpu", "--no-first-run", "--disable-sync", "--disable-quic"])
-            .args(["--disable-background-networking", "--disable-component-update"])
+            .args([
+                "--headless",
+                "--disable-gpu",
+                "--no-first-run",
+                "--disable-sync",
+                "--disable-quic",
+            ])
+            .args([
+                "--disable-background-networking",
+                "--disable-component-update",
+            ])
             .args(is_root.then_some("--no-sandbox"))
             .arg(format!("--user-data-dir={}", profile.path().display()))
             .args(flags)

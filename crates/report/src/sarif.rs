@@ -19,7 +19,10 @@ pub(crate) fn log(report: &Report) -> String {
         json!({"program": result.program, "target": result.target, "status": result.status})
     });
     // An upload replaces the last one of its kind, and shards must not replace each other.
-    let shard = report.shard.map(|shard| format!("{shard}/")).unwrap_or_default();
+    let shard = report
+        .shard
+        .map(|shard| format!("{shard}/"))
+        .unwrap_or_default();
     let mut run = json!({
         "tool": {"driver": {
             "name": "Wavelift",

@@ -95,7 +95,8 @@ pub struct Context<'a> {
 /// Returns one result for each program and target, in that order.
 pub fn verify(request: &Request, context: &Context) -> Result<Vec<TargetResult>> {
     let options = request.run.as_ref();
-    let named = libraries::Named::announce(&request.project.files, &request.targets, options, context);
+    let named =
+        libraries::Named::announce(&request.project.files, &request.targets, options, context);
     let artifacts = build::build(request, context)?.into_iter().enumerate();
     let artifacts: Vec<_> = artifacts
         .filter_map(|(number, artifact)| request.shard.holds(number).then_some(artifact))

@@ -56,7 +56,9 @@ impl Named {
         let named: Vec<_> = Library::ALL.iter().filter(|l| found.contains(l)).collect();
         for &library in &named {
             let on = |&target: &Target| availability(library, target, run, context);
-            let (runs, others): (Vec<_>, Vec<_>) = targets.iter().partition(|t| on(t) == Availability::Runnable);
+            let (runs, others): (Vec<_>, Vec<_>) = targets
+                .iter()
+                .partition(|t| on(t) == Availability::Runnable);
             let mut line = format!("library {}: ", library.name);
             line += &match (runs.first(), others.first()) {
                 (None, Some(other)) => on(other).to_string(),
@@ -65,7 +67,9 @@ impl Named {
             };
             let megabytes = RealLibraries::download_megabytes(context.toolchain, &[library]);
             if run.is_some() && !runs.is_empty() && megabytes > 0 {
-                line += &format!(", after a download of about {megabytes} MB if a program calls it (--no-download declines)");
+                line += &format!(
+                    ", after a download of about {megabytes} MB if a program calls it (--no-download declines)"
+                );
             }
             (context.progress)(&line);
         }
@@ -122,7 +126,12 @@ pub fn is_code(file: &Path) -> bool {
     EXTENSIONS.split(' ').any(|known| extension == known)
 }
 
-fn availability(library: &Library, target: Target, run: Option<&RunOptions>, context: &Context) -> Availability {
+fn availability(
+    library: &Library,
+    target: Target,
+    run: Option<&RunOptions>,
+    context: &Context,
+) -> Availability {
     let is_declined = run.is_some_and(|run| !run.download_libraries)
         && RealLibraries::download_megabytes(context.toolchain, &[library]) > 0;
     match context.toolchain.availability_on(library, target) {

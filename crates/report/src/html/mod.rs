@@ -102,7 +102,10 @@ fn headline(report: &Report, entries: &[Entry]) -> (&'static str, String) {
     } else if let Some(failure) = &report.failure {
         ("bad", failure.clone())
     } else if passed > 0 && passed == report.results.len() {
-        let targets: Vec<_> = verdicts::targets(report).iter().map(ToString::to_string).collect();
+        let targets: Vec<_> = verdicts::targets(report)
+            .iter()
+            .map(ToString::to_string)
+            .collect();
         match targets.len() {
             ..=2 => ("good", format!("Passed on {}", targets.join(" and "))),
             number => ("good", format!("Passed on {number} targets")),

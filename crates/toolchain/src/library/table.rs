@@ -45,7 +45,8 @@ pub(super) const ALL: &[Library] = &[
             prefix: "hipblas",
             undeclared: &[],
             real: Some(Real {
-                megabytes: 4, lacks: NOT_BUILT_FOR,
+                megabytes: 4,
+                lacks: NOT_BUILT_FOR,
                 needs: &["rocBLAS"],
                 left_out: &["librocblas*", "librocsolver*"],
             }),
@@ -62,7 +63,8 @@ pub(super) const ALL: &[Library] = &[
             prefix: "rocblas_",
             undeclared: &[],
             real: Some(Real {
-                megabytes: 323, lacks: NOT_BUILT_FOR,
+                megabytes: 323,
+                lacks: NOT_BUILT_FOR,
                 needs: &[],
                 left_out: &[],
             }),
@@ -85,7 +87,8 @@ pub(super) const ALL: &[Library] = &[
                 "rocsolver_zgeqrf_ptr_batched",
             ],
             real: Some(Real {
-                megabytes: 634, lacks: NOT_BUILT_FOR,
+                megabytes: 634,
+                lacks: NOT_BUILT_FOR,
                 needs: &["rocBLAS"],
                 left_out: &["librocblas*", "librocsparse*"],
             }),
@@ -106,7 +109,8 @@ pub(super) const ALL: &[Library] = &[
             prefix: "hiprand",
             undeclared: &[],
             real: Some(Real {
-                megabytes: 4, lacks: NOT_BUILT_FOR,
+                megabytes: 4,
+                lacks: NOT_BUILT_FOR,
                 needs: &["rocRAND"],
                 left_out: &["librocrand*"],
             }),
@@ -123,7 +127,8 @@ pub(super) const ALL: &[Library] = &[
             prefix: "rocrand_",
             undeclared: &[],
             real: Some(Real {
-                megabytes: 59, lacks: NOT_BUILT_FOR,
+                megabytes: 59,
+                lacks: NOT_BUILT_FOR,
                 needs: &[],
                 left_out: &[],
             }),
@@ -169,7 +174,8 @@ pub(super) const ALL: &[Library] = &[
             prefix: "roctx",
             undeclared: &[],
             real: Some(Real {
-                megabytes: 4, lacks: &[],
+                megabytes: 4,
+                lacks: &[],
                 needs: &[],
                 left_out: &[],
             }),

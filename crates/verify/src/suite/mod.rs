@@ -152,7 +152,12 @@ fn test<'a>(
         .into_iter()
         .filter(|_| failure.is_none());
     let binaries = binaries.map(|file| builder.tree.root.join(file));
-    let libraries = named.prepare(binaries, builder.target, suite.run.as_ref(), builder.context)?;
+    let libraries = named.prepare(
+        binaries,
+        builder.target,
+        suite.run.as_ref(),
+        builder.context,
+    )?;
     libraries.note_in(&mut whole);
     let options = match (failure, &suite.run) {
         (None, Some(options)) => options,

@@ -90,12 +90,20 @@ fn a_real_library_runs_and_a_compile_only_one_is_said_to_be_left_out() {
 
 #[test]
 fn a_library_with_no_code_for_the_target_is_not_fetched_and_passes_nothing() {
-    let source = "#include <hipblas/hipblas.h>\nint main() { hipblasHandle_t h; return hipblasCreate(&h); }";
+    let source =
+        "#include <hipblas/hipblas.h>\nint main() { hipblasHandle_t h; return hipblasCreate(&h); }";
     let input = project(&[("main.cpp", source)]);
-    wavelift("verify --arch gfx950").arg(input.path()).finish().expect(
-        0,
-        &["library hipBLAS: compile-only\n", "call of hipblasCreate", "1 built"],
-    );
+    wavelift("verify --arch gfx950")
+        .arg(input.path())
+        .finish()
+        .expect(
+            0,
+            &[
+                "library hipBLAS: compile-only\n",
+                "call of hipblasCreate",
+                "1 built",
+            ],
+        );
 }
 
 #[test]
