@@ -54,3 +54,15 @@ void host::collatz(int n, unsigned *steps) {
     steps[i] = count;
   }
 }
+
+void host::doubles(int n, const double *x, double *y) {
+  for (int i = 0; i < n; i++) {
+    double term = 1, sum = 1;
+    for (int k = 1; k < SERIES_TERMS; k++) sum += term = term * x[i] / k;
+    y[i] = std::sqrt(sum);
+  }
+}
+
+void host::transcendental(int n, const float *x, float *y) {
+  for (int i = 0; i < n; i++) y[i] = std::exp(-x[i]) * std::sin(8 * x[i]) + std::log(1 + x[i]) + std::tanh(x[i]);
+}

@@ -4,7 +4,7 @@ mod agreement;
 mod decoding;
 mod differential;
 pub mod emulated;
-mod gemm;
+pub mod gemm;
 mod matrix;
 mod packaged;
 
@@ -74,7 +74,7 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 /// A ROCm 7 package with all that it needs but HIP. ROCm 6's packages have no code for gfx942.
-fn install(package: &'static str) -> Result<Sysroot> {
+pub fn install(package: &'static str) -> Result<Sysroot> {
     let package = Package::new(package).at_least("7");
     Ok(Sysroot::get(
         &[package],

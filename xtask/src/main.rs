@@ -11,6 +11,7 @@ mod migrate_speed;
 mod nodes;
 mod opcodes;
 mod report;
+mod rocrand;
 mod torch_table;
 mod variables;
 
@@ -21,7 +22,7 @@ use clap::Parser;
 enum Task {
     /// Regenerate the table of CUDA names from the CUDA and ROCm headers
     ApiTables(api_tables::Args),
-    /// Time seven kernels on the emulator against plain C++ on the host
+    /// Time the emulator against plain C++ on the host
     Bench(bench::Args),
     /// Check formatting, lint with warnings denied, and run every test
     Ci,
@@ -37,6 +38,8 @@ enum Task {
     Nodes(nodes::Args),
     /// Regenerate the decoder's opcode table from LLVM's disassembler
     Opcodes(opcodes::Args),
+    /// Run every case of Debian's rocRAND tests
+    Rocrand(rocrand::Args),
     /// Regenerate the table of what PyTorch's hipify replaces
     TorchTable(torch_table::Args),
     /// Check the HTML reports in Chromium, and draw docs/report.png again
@@ -50,6 +53,7 @@ fn main() -> anyhow::Result<()> {
         Task::ApiTables(args) => api_tables::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Instructions => instructions::run(),
+        Task::Rocrand(args) => rocrand::run(&args),
         Task::Ci => ci::run(),
         Task::TorchTable(args) => torch_table::run(&args),
         Task::Variables => variables::run(),

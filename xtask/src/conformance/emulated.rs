@@ -18,14 +18,17 @@ use wavelift_verify::{Emulation, Evidence};
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 const SHOWN_LINES: usize = 15;
 
-/// Builds `wavelift`, and gives the folder of the runtime that it carries.
+/// Builds `wavelift`, and runs it in the repository.
+pub fn wavelift() -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.args(["run", "--quiet", "--package", "wavelift", "--"]);
+    cargo.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    cargo
+}
+
+/// The folder of the runtime that `wavelift` carries.
 pub fn runtime() -> Result<PathBuf> {
-    let search = output_of(
-        Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
-            .args(["run", "--quiet", "--package", "wavelift", "--"])
-            .args(["run", "--", "printenv", "LD_LIBRARY_PATH"])
-            .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..")),
-    )?;
+    let search = output_of(wavelift().args(["run", "--", "printenv", "LD_LIBRARY_PATH"]))?;
     let first = env::split_paths(search.trim()).next();
     first.context("`wavelift run` set no library path")
 }
@@ -43,17 +46,7 @@ pub fn run_on_threads(
     threads: Option<usize>,
 ) -> Result<(String, Evidence)> {
     let folder = tempfile::tempdir()?;
-    let settings = Settings {
-        version: wavelift_protocol::VERSION,
-        machine: Machine::uniform(Product::of(target), 1),
-        threads,
-        late_start: false,
-        diagnosis: Default::default(),
-        kernel_timeout_seconds: None,
-        events: None,
-        profile: None,
-    };
-    let emulation = Emulation::attach(command, settings, runtime, folder.path())?;
+    let emulation = attach(command, target, runtime, threads, folder.path())?;
     let log = folder.path().join("output");
     let file = File::create(&log)?;
     let command = command.current_dir(&folder).stdout(file.try_clone()?);
@@ -82,4 +75,25 @@ pub fn run_on_threads(
     ensure!(!erred, "the emulator found an error:\n{excerpt}");
     ensure!(evidence.kernels_run() > 0, "it ran no kernel:\n{excerpt}");
     Ok((output, evidence))
+}
+
+/// Makes `command` run on one GPU, with its events kept in `folder`.
+pub fn attach(
+    command: &mut Command,
+    target: Target,
+    runtime: &Path,
+    threads: Option<usize>,
+    folder: &Path,
+) -> Result<Emulation> {
+    let settings = Settings {
+        version: wavelift_protocol::VERSION,
+        machine: Machine::uniform(Product::of(target), 1),
+        threads,
+        late_start: false,
+        diagnosis: Default::default(),
+        kernel_timeout_seconds: None,
+        events: None,
+        profile: None,
+    };
+    Ok(Emulation::attach(command, settings, runtime, folder)?)
 }
