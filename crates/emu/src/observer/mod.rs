@@ -44,7 +44,8 @@ pub trait Instrument: Sync {
     }
 
     /// Whether its probes look only at EXEC and at the operands of the instruction that calls them.
-    /// Only then is the launch compiled, for compiled code lets other registers go stale.
+    /// Only then is the launch compiled, for compiled code lets other registers go stale. Equal
+    /// fingerprints at the ends of turns still mean equal waves.
     fn keeps_to_operands(&self) -> bool {
         false
     }

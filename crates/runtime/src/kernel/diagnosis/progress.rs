@@ -44,6 +44,10 @@ impl Instrument for Watchman {
         Interest::default()
     }
 
+    fn keeps_to_operands(&self) -> bool {
+        true
+    }
+
     fn probe(&self) -> Box<dyn Probe + '_> {
         Box::new(Round {
             watchman: self,

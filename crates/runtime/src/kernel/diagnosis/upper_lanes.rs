@@ -190,6 +190,10 @@ impl Instrument for LaneWatch {
         }
     }
 
+    fn keeps_to_operands(&self) -> bool {
+        true
+    }
+
     fn probe(&self) -> Box<dyn Probe + '_> {
         Box::new(Lanes {
             watch: self,
