@@ -125,10 +125,8 @@ impl Trace {
     fn launches(&self) -> impl Iterator<Item = ((&str, usize), (usize, &Snapshot))> {
         let mut turns = HashMap::<&str, usize>::new();
         let numbered = (1..).zip(&self.evidence.snapshots);
-        let is_own =
-            |name: &String| self.evidence.built.contains(name) && !name.contains("rocprim::");
         numbered
-            .filter(move |(_, launch)| is_own(&launch.kernel))
+            .filter(move |(_, launch)| self.evidence.built.contains(&launch.kernel))
             .map(move |(number, launch)| {
                 let turn = turns.entry(&launch.kernel).or_default();
                 *turn += 1;

@@ -99,7 +99,10 @@ impl Evidence {
     fn add(&mut self, event: Event) {
         match event {
             Event::Attached { .. } => self.attached = true,
-            Event::KernelsBuilt { names } => self.built.extend(names),
+            Event::KernelsBuilt { names } => {
+                self.built
+                    .extend(names.into_iter().filter(|name| !is_of_a_library(name)));
+            }
             Event::KernelRan { name } => {
                 self.ran.insert(name);
             }
@@ -134,4 +137,12 @@ impl Evidence {
             }
         }
     }
+}
+
+/// Header libraries build each kernel in hundreds of variants, and nobody expects all to run.
+fn is_of_a_library(kernel: &str) -> bool {
+    let name = kernel.strip_prefix("void ").unwrap_or(kernel);
+    ["rocprim::", "hipcub::", "thrust::"]
+        .iter()
+        .any(|namespace| name.starts_with(namespace))
 }
