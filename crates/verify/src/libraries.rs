@@ -48,6 +48,7 @@ impl Named {
         for file in files.into_iter().filter(|file| is_code(file.as_ref())) {
             // The compiler will say what is wrong with a file that cannot be read.
             let text = fs::read(file).unwrap_or_default();
+            found.extend(reached_from(&text));
             let paths = INCLUDE.captures_iter(&text);
             found.extend(
                 paths.filter_map(|path| Library::of_header(str::from_utf8(&path[1]).ok()?)),
@@ -144,17 +145,25 @@ fn availability(
 pub fn linked_by(binary: &[u8]) -> Vec<&'static Library> {
     static FILE_NAME: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?-u)\x00(lib\w+\.so\.\d+)").expect("it is valid"));
-    let is_reached = |library: &&Library| {
-        let functions = library
-            .serves
-            .map(|name| Regex::new(name).expect("it is valid"));
-        functions.is_some_and(|functions| functions.is_match(binary))
-    };
     FILE_NAME
         .captures_iter(binary)
         .filter_map(|name| Library::of_file(str::from_utf8(&name[1]).ok()?))
-        .chain(Library::ALL.iter().filter(is_reached))
+        .chain(reached_from(binary))
         .collect()
+}
+
+/// The libraries behind the functions of others that a source or a binary names.
+fn reached_from(text: &[u8]) -> impl Iterator<Item = &'static Library> {
+    static SERVED: LazyLock<Vec<(&Library, Regex)>> = LazyLock::new(|| {
+        let compiled = |library: &'static Library| {
+            Some((library, Regex::new(library.serves?).expect("it is valid")))
+        };
+        Library::ALL.iter().filter_map(compiled).collect()
+    });
+    let reached = SERVED
+        .iter()
+        .filter(|(_, functions)| functions.is_match(text));
+    reached.map(|&(library, _)| library)
 }
 
 #[cfg(test)]
