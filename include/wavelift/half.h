@@ -32,6 +32,10 @@ template <class T> __device__ inline T atomic_add_in_word(T *at, T value) {
   return old;
 }
 
+// PyTorch builds with the conversions from __half turned off.
+__device__ inline float to_float(__half x) { return __half2float(x); }
+template <class Small> __device__ inline float to_float(Small x) { return x; }
+
 // `whole` has been rounded already. A NaN gives 0, and what does not fit gives the nearest limit.
 template <class T> __device__ inline T saturate_to(float whole) {
   constexpr T low = std::numeric_limits<T>::min(), high = std::numeric_limits<T>::max();
@@ -51,11 +55,11 @@ struct Bracket {
 }  // namespace wavelift
 
 // The conversions between `Small` and the integer type T, but for the one from T to nearest.
-#define WAVELIFT_TO_INTEGER(Small, T, rn, rz, rd, ru)                                \
-  WAVELIFT_CORRECTION T rn(Small x) { return wavelift::saturate_to<T>(rintf(x)); }   \
-  WAVELIFT_CORRECTION T rz(Small x) { return wavelift::saturate_to<T>(truncf(x)); }  \
-  WAVELIFT_CORRECTION T rd(Small x) { return wavelift::saturate_to<T>(floorf(x)); }  \
-  WAVELIFT_CORRECTION T ru(Small x) { return wavelift::saturate_to<T>(ceilf(x)); }
+#define WAVELIFT_TO_INTEGER(Small, T, rn, rz, rd, ru)                                                   \
+  WAVELIFT_CORRECTION T rn(Small x) { return wavelift::saturate_to<T>(rintf(wavelift::to_float(x))); }  \
+  WAVELIFT_CORRECTION T rz(Small x) { return wavelift::saturate_to<T>(truncf(wavelift::to_float(x))); } \
+  WAVELIFT_CORRECTION T rd(Small x) { return wavelift::saturate_to<T>(floorf(wavelift::to_float(x))); } \
+  WAVELIFT_CORRECTION T ru(Small x) { return wavelift::saturate_to<T>(ceilf(wavelift::to_float(x))); }
 #define WAVELIFT_FROM_INTEGER(Small, from_float, T, rz, rd, ru)                                    \
   WAVELIFT_CORRECTION Small rz(T x) { return from_float##_rz(wavelift::Bracket(x).toward_zero()); } \
   WAVELIFT_CORRECTION Small rd(T x) { return from_float##_rd(wavelift::Bracket(x).below); }        \
@@ -74,8 +78,8 @@ WAVELIFT_FROM_INTEGER(__half, __float2half, int, __int2half_rz, __int2half_rd, _
 WAVELIFT_FROM_INTEGER(__half, __float2half, unsigned, __uint2half_rz, __uint2half_rd, __uint2half_ru)
 WAVELIFT_FROM_INTEGER(__half, __float2half, long long, __ll2half_rz, __ll2half_rd, __ll2half_ru)
 WAVELIFT_FROM_INTEGER(__half, __float2half, unsigned long long, __ull2half_rz, __ull2half_rd, __ull2half_ru)
-WAVELIFT_INTRINSIC signed char __half2char_rz(__half x) { return wavelift::saturate_to<signed char>(truncf(x)); }
-WAVELIFT_INTRINSIC unsigned char __half2uchar_rz(__half x) { return wavelift::saturate_to<unsigned char>(truncf(x)); }
+WAVELIFT_INTRINSIC signed char __half2char_rz(__half x) { return wavelift::saturate_to<signed char>(truncf(__half2float(x))); }
+WAVELIFT_INTRINSIC unsigned char __half2uchar_rz(__half x) { return wavelift::saturate_to<unsigned char>(truncf(__half2float(x))); }
 
 // A comparison of pairs, as 0xffff in each half where it holds. These serve bfloat16 too.
 #define WAVELIFT_MASK(name, compare)                                                  \

@@ -9,6 +9,7 @@ mod headers;
 mod names;
 mod script;
 mod source;
+mod statements;
 mod torch;
 mod workflow;
 

@@ -30,7 +30,7 @@ struct Sorter<'a> {
     for_cuda: BTreeMap<String, String>,
     /// The support headers that the HIP back end would have added to the file.
     wanted: BTreeSet<&'static str>,
-    /// Whether it uses what only a support header supplies, under CUDA's own name.
+    /// Whether its code uses what only a support header supplies.
     is_incomplete: bool,
     needs: Needs,
 }
@@ -74,7 +74,7 @@ pub fn rewrite(entry: &Entry, source: &Source, ported: &PortedFile, names: &Name
             (tokens..source.tokens.len()).take_while(|&token| source.line(token) == line);
         // The HIP sides of an earlier run's twins have warps of 32 lanes like the rest.
         let is_twin = finding.code == codes::EXISTING_HIP.name
-            && on_line.any(|token| source.text(token).to_ascii_lowercase().contains("wavelift"));
+            && on_line.any(|token| mentions_ours(source.text(token)));
         file.sides.hipcc_sees(tokens) && !is_twin
     });
     if names.is_torch {
@@ -148,6 +148,7 @@ impl Sorter<'_> {
         if !self.sides.hipcc_sees(token) {
             return;
         }
+        self.is_incomplete |= mentions_ours(&new);
         let without_spaces = old.iter().filter(|byte| !byte.is_ascii_whitespace());
         let fills_with_zeros = new.split(", 0").all(str::is_empty)
             && source.text(token + usize::from(!bytes.is_empty())) == "}";
@@ -168,6 +169,8 @@ impl Sorter<'_> {
     fn name(&mut self, token: usize, hip: &str) {
         let (source, cuda) = (self.source, self.source.text(token));
         let treatment = self.names.treatment(cuda, hip);
+        let is_changed = self.sides.hipcc_sees(token) && treatment != Treatment::Leave;
+        self.is_incomplete |= is_changed && is_ours(hip);
         match treatment {
             _ if !self.sides.hip_build_sees(token) => {}
             Treatment::Leave => {}
@@ -236,9 +239,7 @@ impl Sorter<'_> {
                 name == "warpSize" && matches!(source.before(token, 1), "." | "->");
             // PyTorch puts HIP's header where a support header would have come.
             if self.names.is_torch && !torch::maps(name) && self.sides.hip_build_sees(token) {
-                let support = api::name(name)
-                    .filter(|name| name.is_kept())
-                    .and_then(|name| name.support);
+                let support = torch::support_for(name);
                 self.wanted.extend(support.map(hip::front_door));
                 self.is_incomplete |= support.is_some();
             }
@@ -291,10 +292,13 @@ impl Sorter<'_> {
             // An insertion at the very end belongs to the next line.
             let inside = lines.start..lines.end - usize::from(ending.is_empty());
             let last = &self.source.bytes[inside.end..lines.end];
+            let for_hip = [&self.as_hip.render(inside), last].concat();
+            let mut for_hip: Vec<_> = for_hip.split_inclusive(|&byte| byte == b'\n').collect();
+            // Several of CUDA's headers may become one.
+            for_hip.dedup_by(|later, earlier| later == earlier && later.starts_with(b"#include"));
             let text = [
                 format!("#ifdef {FOR_HIP}{newline}").as_bytes(),
-                &self.as_hip.render(inside.clone()),
-                last,
+                &for_hip.concat(),
                 format!("{ending}#else{newline}").as_bytes(),
                 &self.source.bytes[lines.clone()],
                 format!("{ending}#endif{newline}").as_bytes(),
@@ -307,24 +311,25 @@ impl Sorter<'_> {
 
     fn write_opening(&mut self) {
         let source = self.source;
-        let is_touched = self.is_incomplete || !self.edits.list().is_empty();
-        for header in std::mem::take(&mut self.wanted) {
-            if !self.names.is_torch {
-                self.needs.implicit.insert(Target::Support(header));
-            } else if is_touched || header != hip::PRELUDE {
+        let mut wanted = std::mem::take(&mut self.wanted);
+        if self.names.is_torch {
+            // Every support header brings the prelude.
+            wanted.remove(hip::PRELUDE);
+            let has_one = source
+                .includes()
+                .next()
+                .is_some_and(|first| mentions_ours(source.text(first.token)));
+            if self.is_incomplete && wanted.is_empty() && !has_one {
+                wanted.insert(hip::PRELUDE);
+            }
+            for header in wanted {
                 let line = format!("#include {}", self.support(header));
                 self.for_hip.insert(line);
             }
-        }
-        if self.names.is_torch
-            && is_touched
-            && !self
-                .for_hip
-                .iter()
-                .any(|line| line.contains(SUPPORT_FOLDER))
-        {
-            let line = format!("#include {}", self.support(hip::PRELUDE));
-            self.for_hip.insert(line);
+        } else {
+            self.needs
+                .implicit
+                .extend(wanted.into_iter().map(Target::Support));
         }
         let text = String::from_utf8_lossy(&source.bytes);
         let is_new = |line: &String| !text.lines().any(|own| own == line);
@@ -351,6 +356,10 @@ impl Sorter<'_> {
         self.edits
             .prepend(hip::include_place(source), lines.join(source.newline()));
     }
+}
+
+fn mentions_ours(text: &str) -> bool {
+    text.to_ascii_lowercase().contains(SUPPORT_FOLDER)
 }
 
 /// Where lines start in a `gap` between tokens, but for within comments and after backslashes.

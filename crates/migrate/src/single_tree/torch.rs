@@ -11,8 +11,8 @@ use crate::build::{self, BuildFile, System};
 use crate::edit::Edits;
 use crate::outcome::File;
 use crate::syntax::Source;
-use crate::tree::{Content, Entry, Input};
-use crate::{api, codes};
+use crate::tree::{Entry, Input};
+use crate::{api, codes, hip};
 
 /// Whether PyTorch's hipify replaces this name, or this header's path.
 pub fn maps(cuda: &str) -> bool {
@@ -38,50 +38,56 @@ pub fn forwarding(header: &str) -> (String, String) {
     (forwarder(header), text)
 }
 
+/// The support header for a name that keeps its spelling, where HIP's own header lacks something of it.
+pub fn support_for(name: &str) -> Option<&'static str> {
+    const HALF: &str = "half.h";
+    // HIP has some of these names for other types, so the table does not list their header.
+    static FOR_HALF: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        let own = hip::support_closure([HALF])
+            .into_iter()
+            .filter(|(path, _)| path.ends_with(HALF));
+        let lines = own.flat_map(|(_, text)| text.lines());
+        let heads =
+            lines.filter_map(|line| line.strip_prefix("WAVELIFT_INTRINSIC ")?.split('(').next());
+        heads.filter_map(|head| head.rsplit(' ').next()).collect()
+    });
+    let row = api::name(name).filter(|row| row.is_kept())?;
+    row.support
+        .or((row.library == "half" && FOR_HALF.contains(name)).then_some(HALF))
+}
+
 fn setup_script(entry: &Entry) -> Option<Vec<u8>> {
-    let bytes = entry
-        .path
-        .ends_with("setup.py")
-        .then(|| fs::read(&entry.path))?
-        .ok()?;
+    if entry.is_excluded || !entry.path.ends_with("setup.py") {
+        return None;
+    }
+    let bytes = fs::read(&entry.path).ok()?;
     String::from_utf8_lossy(&bytes)
         .contains("CUDAExtension")
         .then_some(bytes)
 }
 
-/// Whether PyTorch alone builds the project, and what to say first if it builds any of it.
+/// Whether PyTorch builds the project, and what to say first if it builds any of it.
 pub fn is_extension(input: &Input) -> (bool, Option<Finding>) {
-    let mut scripts = input
-        .entries
-        .iter()
-        .filter(|entry| setup_script(entry).is_some());
-    let is_at_top = |entry: &&Entry| entry.path.parent() == Some(input.first());
-    let has_own_build = input
-        .children(input.first())
-        .any(|entry| match &entry.content {
-            Content::Build(file) => build::migrate(file, "", Path::new("")).text.is_some(),
-            _ => false,
-        });
-    let top = scripts.clone().find(is_at_top).filter(|_| !has_own_build);
-    let finding = match top {
-        Some(entry) => codes::PYTORCH_EXTENSION
-            .finding(
-                "this is a PyTorch extension, so only what PyTorch's own hipify misses was changed. \
-                 Wavelift cannot build or run it: its kernels, its bindings and its Python tests are all unverified",
-                "build and test it with PyTorch for ROCm; a kernel in a source that includes no PyTorch header can be ported with a main of its own",
-            )
-            .in_file(&entry.shown),
-        None => match scripts.next() {
-            Some(entry) => codes::PYTORCH_EXTENSION
-                .finding(
-                    "this builds a PyTorch extension, which Wavelift cannot build or run; the script was left as it is",
-                    "migrate the extension's folder by itself, and test it with PyTorch for ROCm",
-                )
-                .in_file(&entry.shown),
-            None => return (false, None),
-        },
+    let is_script = |entry: &&Entry| setup_script(entry).is_some();
+    let top = input.children(input.first()).find(is_script);
+    let (cause, remedy) = match top {
+        Some(_) => (
+            "this is a PyTorch extension, so only what PyTorch's own hipify misses was changed, and no other build file. \
+             Wavelift cannot build or run it: its kernels, its bindings and its Python tests are all unverified",
+            "build and test it with PyTorch for ROCm; to port the project's other build instead, --exclude this file",
+        ),
+        None => (
+            "this builds a PyTorch extension, which Wavelift cannot build or run; the script was left as it is",
+            "migrate the extension's folder by itself, and test it with PyTorch for ROCm",
+        ),
     };
-    (top.is_some(), Some(finding))
+    let script = top.or_else(|| input.entries.iter().find(is_script));
+    let finding = |entry: &Entry| {
+        codes::PYTORCH_EXTENSION
+            .finding(cause, remedy)
+            .in_file(&entry.shown)
+    };
+    (top.is_some(), script.map(finding))
 }
 
 /// PyTorch turns `cub::` into `hipcub::`, past the support header that keeps warps at 32 lanes.

@@ -37,6 +37,7 @@ pub struct Entry {
     /// Its name in findings.
     pub shown: String,
     pub content: Content,
+    pub is_excluded: bool,
     /// Where it points in the output, if it is a symbolic link.
     pub link: Option<PathBuf>,
     /// The include tokens that name a file of the project's own.

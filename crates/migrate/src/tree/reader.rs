@@ -160,6 +160,7 @@ impl Reader<'_> {
             relative: PathBuf::new(),
             shown: self.show(path),
             content,
+            is_excluded: self.is_excluded(path),
             link: None,
             local_includes: HashSet::new(),
         };
