@@ -264,12 +264,29 @@ WAVELIFT_GROUP auto reduce(const coalesced_group &group, T value, Combine combin
 template <unsigned Size, class T, class Combine>
 WAVELIFT_GROUP auto reduce(const tile_in_warp<Size> &tile, T value, Combine combine) -> decltype(combine(value, value)) {
   decltype(combine(value, value)) total = value;
+#pragma unroll
   for (unsigned bit = Size / 2; bit > 0; bit /= 2) total = combine(total, tile.shfl_xor(total, bit));
   return total;
 }
 
+// Whether the order in which values are combined cannot change the result.
+template <class T, class Combine> struct is_associative { static constexpr bool value = false; };
+#define WAVELIFT_ASSOCIATIVE(name) \
+  template <class T> struct is_associative<T, name<T>> { static constexpr bool value = std::is_integral<T>::value; };
+WAVELIFT_ASSOCIATIVE(plus)
+WAVELIFT_ASSOCIATIVE(less)
+WAVELIFT_ASSOCIATIVE(greater)
+WAVELIFT_ASSOCIATIVE(bit_and)
+WAVELIFT_ASSOCIATIVE(bit_or)
+WAVELIFT_ASSOCIATIVE(bit_xor)
+#undef WAVELIFT_ASSOCIATIVE
+
 template <class Group, class T, class Combine = plus<T>, class = decltype(&Group::lane_mask)>
 WAVELIFT_GROUP T inclusive_scan(const Group &group, T value, Combine combine = {}) {
+  // CDNA cannot shift across its rows of 16 lanes, but it can scan them one after another.
+  if (wavelift::dpp::is_cdna && is_associative<T, Combine>::value && __builtin_constant_p(group.size()) &&
+      group.size() == 32 && __all(wavelift_activemask() == ~0u))
+    return wavelift::dpp::inclusive_scan(value, combine, 32);
   for (unsigned delta = 1; delta < group.size(); delta *= 2) {
     T earlier = group.shfl_up(value, delta);
     if (group.thread_rank() >= delta) value = combine(earlier, value);

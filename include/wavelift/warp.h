@@ -7,6 +7,7 @@
 #ifndef WAVELIFT_WARP_H
 #define WAVELIFT_WARP_H
 
+#include "dpp.h"
 #include "runtime.h"
 
 extern "C++" {
@@ -26,6 +27,11 @@ template <class T> __device__ __forceinline__ T read_lane(T value, unsigned sour
   for (int &word : words) word = __builtin_amdgcn_ds_bpermute((first_lane() + source) * 4, word);
   __builtin_memcpy((void *)&value, words, sizeof(T));
   return value;
+}
+
+// Whether a shuffle's pattern is constant, so that dpp.h can choose an instruction for it.
+__device__ __forceinline__ bool is_fixed_shuffle(unsigned amount, int width) {
+  return dpp::detail::is_fixed(amount, width) && width <= 32;
 }
 
 // A shuffle's result. CUDA has no overloads narrower than int, so such values are promoted.
@@ -66,6 +72,7 @@ __device__ __forceinline__ unsigned wavelift_activemask() { return wavelift_ball
 template <class T>
 __device__ __forceinline__ wavelift::shuffled<T>
 wavelift_shfl_sync(unsigned, __attribute__((maybe_undef)) T value, int source, int width = 32) {
+  if (wavelift::is_fixed_shuffle(source, width)) return wavelift::dpp::shuffle(value, source, width);
   return wavelift::read_lane(value, (wavelift::lane() & -width) | (source & (width - 1)));
 }
 
@@ -74,6 +81,7 @@ __device__ __forceinline__ wavelift::shuffled<T>
 wavelift_shfl_up_sync(unsigned, __attribute__((maybe_undef)) T value, unsigned delta, int width = 32) {
   unsigned self = wavelift::lane();
   delta %= 32;
+  if (wavelift::is_fixed_shuffle(delta, width)) return wavelift::dpp::shuffle_up(value, delta, width);
   return wavelift::read_lane(value, (self & (width - 1)) >= delta ? self - delta : self);
 }
 
@@ -82,6 +90,7 @@ __device__ __forceinline__ wavelift::shuffled<T>
 wavelift_shfl_down_sync(unsigned, __attribute__((maybe_undef)) T value, unsigned delta, int width = 32) {
   unsigned self = wavelift::lane();
   delta %= 32;
+  if (wavelift::is_fixed_shuffle(delta, width)) return wavelift::dpp::shuffle_down(value, delta, width);
   return wavelift::read_lane(value, (self & (width - 1)) + delta < unsigned(width) ? self + delta : self);
 }
 
@@ -89,6 +98,7 @@ wavelift_shfl_down_sync(unsigned, __attribute__((maybe_undef)) T value, unsigned
 template <class T>
 __device__ __forceinline__ wavelift::shuffled<T>
 wavelift_shfl_xor_sync(unsigned, __attribute__((maybe_undef)) T value, int bits, int width = 32) {
+  if (wavelift::is_fixed_shuffle(bits, width)) return wavelift::dpp::shuffle_xor(value, bits & 31, width);
   unsigned self = wavelift::lane(), source = self ^ (bits & 31);
   return wavelift::read_lane(value, source <= (self | (width - 1)) ? source : self);
 }
@@ -123,16 +133,33 @@ template <class T> __device__ inline unsigned wavelift_match_all_sync(unsigned m
 
 namespace wavelift {
 
+// Combines the values of this warp's active lanes, `present`, lowest first. Both warps of a wave
+// go through all its lanes, so each is read with v_readlane.
+template <class T, class Combine> __device__ inline T reduce_present(unsigned present, T value, Combine combine) {
+  T total = value;
+  for (unsigned long long left = __ballot(1); left; left &= left - 1) {
+    unsigned source = __builtin_ctzll(left);
+    dpp::detail::words<T> next(value);
+    for (int &word : next.at) word = __builtin_amdgcn_readlane(word, source);
+    if ((source & 32) != first_lane()) continue;
+    if (source % 32 == unsigned(__builtin_ctz(present))) total = next.into(value);
+    else total = combine(total, next.into(value));
+  }
+  return total;
+}
+
 // Combines the values of the lanes of `mask`, lowest first, and gives each of them the result.
-template <class T, class Combine> __device__ inline T reduce(unsigned mask, T value, Combine combine) {
+template <class T, class Combine> __device__ __forceinline__ T reduce(unsigned mask, T value, Combine combine) {
   unsigned left = wavelift_ballot_sync(mask, 1);
   if (__all(left == ~0u)) {
+#pragma unroll
     for (unsigned bit = 1; bit < 32; bit *= 2) {
-      T other = read_lane(value, lane() ^ bit);
+      T other = dpp::shuffle_xor(value, bit, 32);
       value = lane() & bit ? combine(other, value) : combine(value, other);
     }
     return value;
   }
+  if (__builtin_constant_p(mask) && mask == ~0u) return reduce_present(left, value, combine);
   T total = read_lane(value, __builtin_ctz(left));
   for (left &= left - 1; __any(left != 0); left &= left - 1) {
     T next = read_lane(value, left ? __builtin_ctz(left) : lane());
@@ -144,7 +171,7 @@ template <class T, class Combine> __device__ inline T reduce(unsigned mask, T va
 }  // namespace wavelift
 
 #define WAVELIFT_REDUCTION(name, T, result)                               \
-  __device__ inline T name(unsigned mask, T value) {                      \
+  __device__ __forceinline__ T name(unsigned mask, T value) {             \
     return wavelift::reduce(mask, value, [](T a, T b) { return T(result); }); \
   }
 WAVELIFT_REDUCTION(wavelift_reduce_add_sync, int, unsigned(a) + b)

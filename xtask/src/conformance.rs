@@ -8,7 +8,7 @@ pub mod gemm;
 mod matrix;
 mod packaged;
 
-use std::time::Instant;
+use std::{path::PathBuf, time::Instant};
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
@@ -71,6 +71,11 @@ pub fn run(args: &Args) -> Result<()> {
     }
     ensure!(failed.is_empty(), "these parts failed: {failed:?}");
     Ok(())
+}
+
+pub fn rocrand_library() -> Result<PathBuf> {
+    let sysroot = install(packaged::ROCRAND.package)?;
+    Ok(sysroot.library_dir().join("librocrand.so.1"))
 }
 
 /// A ROCm 7 package with all that it needs but HIP. ROCm 6's packages have no code for gfx942.

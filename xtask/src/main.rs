@@ -1,9 +1,11 @@
 //! Generators, benchmarks and the suites that are too long for `.ci/run`.
 
+mod analysis;
 mod api_tables;
 mod bench;
 mod ci;
 mod conformance;
+mod cross_lane;
 mod instructions;
 mod libraries;
 mod llvm;
@@ -20,6 +22,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Check `inspect` on rocRAND, and time it and `run --profile`
+    Analysis(analysis::Args),
     /// Regenerate the table of CUDA names from the CUDA and ROCm headers
     ApiTables(api_tables::Args),
     /// Time the emulator against plain C++ on the host
@@ -28,6 +32,8 @@ enum Task {
     Ci,
     /// Check the decoder against LLVM, and the emulator against AMD's own programs
     Conformance(conformance::Args),
+    /// Redraw the lane diagrams of docs/cross-lane.md with the emulator
+    CrossLane(cross_lane::Args),
     /// Regenerate docs/instructions.md from what the emulator can translate
     Instructions,
     /// Time `migrate` against hipify-perl, and on inputs of up to 50 MB
@@ -50,6 +56,8 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Analysis(args) => analysis::run(&args),
+        Task::CrossLane(args) => cross_lane::run(&args),
         Task::ApiTables(args) => api_tables::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Instructions => instructions::run(),

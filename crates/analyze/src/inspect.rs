@@ -1,6 +1,6 @@
 //! Reads every kernel of a file.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavelift_arch::Target;
 use wavelift_codeobj::{Bundle, Error as CodeError, demangle, find_bundles};
 
@@ -82,13 +82,12 @@ impl Inspector<'_> {
             .clone()
             .filter_map(|one| one.target_id.target())
             .collect();
-        let wanted = &self.options.targets;
         for entry in entries {
             match entry.target_id.target() {
-                Some(target) if wanted.is_empty() || wanted.contains(&target) => {
+                Some(target) if self.options.wants_target(target) => {
                     self.object(&Object::parse(bundle.code(entry), target)?, &siblings)?;
                 }
-                None if wanted.is_empty() => {
+                None if self.options.targets.is_empty() => {
                     (self.inspection.skipped_targets).push(entry.target_id.processor.clone());
                 }
                 _ => {}
@@ -101,8 +100,7 @@ impl Inspector<'_> {
         for metadata in &object.kernels {
             let symbol = &metadata.name;
             let name = (self.names.entry(symbol.clone())).or_insert_with(|| demangle(symbol));
-            let is_unwanted = |part: &String| !name.contains(part) && !symbol.contains(part);
-            if self.options.kernel.as_ref().is_some_and(is_unwanted) {
+            if !self.options.wants_kernel(name, symbol) {
                 continue;
             }
             let subject = Subject::new(object, metadata, name.clone(), siblings, None)?;
@@ -148,5 +146,46 @@ fn report(subject: &Subject, symbol: &str, disassemble: bool) -> KernelReport {
         occupancy: subject.occupancy.clone(),
         mix: subject.mix(),
         disassembly: listed.collect(),
+    }
+}
+
+impl Options {
+    fn wants_kernel(&self, name: &str, symbol: &str) -> bool {
+        (self.kernel.as_ref()).is_none_or(|part| name.contains(part) || symbol.contains(part))
+    }
+
+    fn wants_target(&self, target: Target) -> bool {
+        self.targets.is_empty() || self.targets.contains(&target)
+    }
+}
+
+impl Inspection {
+    /// Drops the kernels that `options` would have left out.
+    pub fn narrow(&mut self, options: &Options) {
+        let kernels = &mut self.kernels;
+        kernels.retain(|one| {
+            options.wants_target(one.target) && options.wants_kernel(&one.name, &one.symbol)
+        });
+        let kept: FxHashSet<_> = kernels.iter().map(|one| (&one.name, one.target)).collect();
+        self.findings
+            .retain(|one| kept.contains(&(&one.kernel, one.target)));
+    }
+
+    /// Rewrites every file and line, for code that was built from a copy of its source.
+    pub fn relocate(&mut self, mut rewrite: impl FnMut(&mut String, &mut u32)) {
+        let mut visit = |file: &mut Option<String>, line: &mut Option<u32>| {
+            if let (Some(file), Some(line)) = (file, line) {
+                rewrite(file, line);
+            }
+        };
+        for kernel in &mut self.kernels {
+            visit(&mut kernel.file, &mut kernel.line);
+            for instruction in &mut kernel.disassembly {
+                visit(&mut instruction.file, &mut instruction.line);
+            }
+        }
+        for advice in &mut self.findings {
+            visit(&mut advice.finding.file, &mut advice.finding.line);
+        }
     }
 }

@@ -22,6 +22,9 @@ pub(crate) fn advise(subject: &Subject) -> Vec<Advice> {
         draft.finding.severity == Severity::Error
             || draft.op.is_none_or(|op| subject.executions(op) > 0.0)
     });
+    if drafts.is_empty() {
+        return Vec::new();
+    }
     drafts.sort_by(|a, b| b.weight.total_cmp(&a.weight));
 
     let mut groups: Vec<(Draft, Option<u64>, usize)> = Vec::new();

@@ -24,9 +24,9 @@ impl Sources {
     }
 }
 
-/// A demangled name without its result and parameters, and without long template arguments.
+/// A demangled name without its result and parameters, cut short if it is long.
 pub fn short_name(name: &str) -> String {
-    const MAX_CHARACTERS: usize = 72;
+    const MAX_CHARACTERS: usize = 120;
     let name = name.replace("(anonymous namespace)::", "");
     let name = name.strip_prefix("void ").unwrap_or(&name);
     let mut depth = 0;
@@ -35,9 +35,9 @@ pub fn short_name(name: &str) -> String {
         character == '(' && depth == 0
     });
     let name = &name[..parameters.unwrap_or(name.len())];
-    match name.split_once('<') {
-        Some((template, _)) if name.len() > MAX_CHARACTERS => format!("{template}<...>"),
-        _ => name.to_owned(),
+    match name.char_indices().nth(MAX_CHARACTERS) {
+        Some((end, _)) => format!("{}...", &name[..end]),
+        None => name.to_owned(),
     }
 }
 

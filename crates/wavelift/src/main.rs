@@ -1,5 +1,6 @@
 //! The command line: arguments, progress and printing. The other crates do the work.
 
+mod analysis;
 mod commands;
 mod documents;
 mod machine;
@@ -32,6 +33,7 @@ enum Command {
     Cc(cc::Args),
     HipifyPerl(hipify_perl::Args),
     Run(run::Args),
+    Inspect(inspect::Args),
     Node(node::Args),
     Env(env::Args),
     Explain(explain::Args),
@@ -56,6 +58,7 @@ fn main() -> ExitCode {
         Command::Cc(args) => cc::run(args),
         Command::HipifyPerl(args) => hipify_perl::run(args),
         Command::Run(args) => run::run(args),
+        Command::Inspect(args) => inspect::run(args),
         Command::Node(args) => node::run(args),
         Command::Env(args) => env::run(args),
         Command::Explain(args) => explain::run(args),

@@ -32,28 +32,29 @@ pub struct FormatArgs {
 impl FormatArgs {
     /// Prints `report`, which must serialise as an object.
     pub fn print(&self, report: &(impl Serialize + Display)) -> Result<()> {
-        #[derive(Serialize)]
-        struct Versioned<'a, T> {
-            version: u32,
-            #[serde(flatten)]
-            report: &'a T,
-        }
         match self.format {
             Format::Text => print(report),
-            Format::Json => {
-                let versioned = Versioned {
-                    version: JSON_VERSION,
-                    report,
-                };
-                print(serde_json::to_string_pretty(&versioned)? + "\n")
-            }
+            Format::Json => print(json(report)?),
         }
     }
 }
 
+/// `report`, which must serialise as an object, with the version of its format.
+pub fn json<T: Serialize>(report: &T) -> Result<String> {
+    #[derive(Serialize)]
+    struct Versioned<'a, T> {
+        version: u32,
+        #[serde(flatten)]
+        report: &'a T,
+    }
+    let version = JSON_VERSION;
+    Ok(serde_json::to_string_pretty(&Versioned { version, report })? + "\n")
+}
+
 /// Unlike `print!`, this does not panic when the reader is `head`.
 pub fn print(text: impl Display) -> Result<()> {
-    match write!(io::stdout().lock(), "{text}") {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    match write!(out, "{text}").and_then(|()| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write the report"),
     }

@@ -10,9 +10,9 @@ use wavelift_arch::Target;
 use wavelift_emu::{Cpu, Engine};
 
 use crate::conformance::emulated;
-use programs::Programs;
+pub use programs::Programs;
 
-const KERNELS: [&str; 7] = [
+pub const KERNELS: [&str; 7] = [
     "axpy",
     "matmul",
     "nbody",

@@ -12,7 +12,7 @@ use wavelift_toolchain::Toolchain;
 
 use super::{
     agreement::{self, Agreement},
-    install, packaged,
+    rocrand_library,
 };
 use crate::{llvm::Mc, opcodes};
 
@@ -34,8 +34,7 @@ pub fn every_opcode() -> Result<()> {
 }
 
 pub fn rocrand() -> Result<()> {
-    let sysroot = install(packaged::ROCRAND.package)?;
-    let library = fs::read(sysroot.library_dir().join("librocrand.so.1"))?;
+    let library = fs::read(rocrand_library()?)?;
     let objdump = Toolchain::get()?.tool("llvm-objdump")?;
     let file = tempfile::NamedTempFile::new()?;
     let mut targets = BTreeMap::<Target, (usize, HashSet<_>, Agreement)>::new();

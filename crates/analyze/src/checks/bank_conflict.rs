@@ -65,9 +65,8 @@ pub(super) fn check(subject: &Subject, drafts: &mut Drafts) {
         let array = arrays
             .iter()
             .find(|array| array.contains(&extent(request).start));
-        let key = (array.cloned().unwrap_or(0..0), row_lengths(target, request));
-        let remedy = (remedies.entry(key))
-            .or_insert_with_key(|(array, rows)| remedy(target, uses, array, rows));
+        let remedy = (remedies.entry(array.cloned().unwrap_or(0..0)))
+            .or_insert_with_key(|array| remedy(target, uses, array));
         drafts
             .at(op, weight, CODE.finding(cause, remedy.clone()))
             .bank_map = Some(map);
@@ -92,7 +91,7 @@ fn extents(uses: &[LdsUse]) -> Vec<Range<u64>> {
     extents
 }
 
-fn remedy(target: Target, uses: &[LdsUse], array: &Range<u64>, rows: &[u32]) -> String {
+fn remedy(target: Target, uses: &[LdsUse], array: &Range<u64>) -> String {
     // Accesses that differ only by where they start come last.
     let mut seen = FxHashMap::default();
     let mut own: Vec<_> = (uses
@@ -108,9 +107,17 @@ fn remedy(target: Target, uses: &[LdsUse], array: &Range<u64>, rows: &[u32]) -> 
         );
         let repeats: &mut u32 = seen.entry(kind).or_default();
         *repeats += 1;
-        (*repeats, (request, one.count))
+        (*repeats, (*request, one.count))
     })
     .collect();
+    let weight = |(request, count): &(LdsRequest, f64)| {
+        f64::from(request.cost(target).conflict_cycles()) * count
+    };
+    let worst = own
+        .iter()
+        .map(|(_, one)| one)
+        .max_by(|a, b| weight(a).total_cmp(&weight(b)));
+    let rows = &worst.map_or(Vec::new(), |(request, _)| row_lengths(target, request));
     own.sort_by_key(|&(repeats, _)| repeats);
     let accesses: Vec<_> = own
         .into_iter()
@@ -124,7 +131,7 @@ fn remedy(target: Target, uses: &[LdsUse], array: &Range<u64>, rows: &[u32]) -> 
     if layouts.iter().any(|layout| layout.unit == 16) {
         layouts.reverse();
     }
-    layouts.sort_by_key(|layout| layout.percent_left);
+    layouts.sort_by_key(|layout| (layout.percent_left, layout.row != rows[0]));
     match layouts[..] {
         [first, second] if second.percent_left == 0 => {
             format!("{first}; or {second}. Either leaves no conflict")

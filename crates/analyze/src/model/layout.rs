@@ -100,37 +100,66 @@ pub(crate) fn row_lengths(target: Target, request: &LdsRequest) -> Vec<u32> {
     rows
 }
 
-/// The best padding and the best swizzle, where they help. `accesses` are all those to one array,
-/// with how often each ran, so that no conflict is traded for another.
-pub(crate) fn search(
-    target: Target,
-    accesses: &[(&LdsRequest, f64)],
-    rows: &[u32],
-) -> [Option<Layout>; 2] {
-    let lowest = |request: &LdsRequest| lanes_of(request.lanes).map(|l| request.addresses[l]).min();
-    let origin = accesses
-        .iter()
-        .filter_map(|(request, _)| lowest(request))
-        .min()
-        .unwrap_or(0);
-    let conflicts = |layout: Option<&Layout>| -> f64 {
-        let cost = |&(request, count): &(&LdsRequest, f64)| {
-            let mut moved = *request;
-            for lane in lanes_of(request.lanes) {
-                let offset = u64::from(request.addresses[lane] - origin);
-                moved.addresses[lane] = layout.map_or(offset, |one| one.place(offset)) as u32;
-            }
-            f64::from(moved.cost(target).conflict_cycles()) * count
-        };
-        accesses.iter().map(cost).sum()
+/// All accesses to one array, each with how often it ran.
+type Accesses = [(LdsRequest, f64)];
+
+/// The best padding and the best swizzle, where they help. Every access to the array counts, so
+/// that no conflict is traded for another.
+pub(crate) fn search(target: Target, accesses: &Accesses, rows: &[u32]) -> [Option<Layout>; 2] {
+    let before = conflicts(target, accesses, None);
+    let least_left = |found: &[Option<Layout>; 2]| {
+        let left = found.iter().flatten().map(|layout| layout.percent_left);
+        left.min().unwrap_or(100)
     };
-    let before = conflicts(None);
-    // Wide accesses must stay whole and aligned.
+    let whole = search_whole(target, accesses, rows, before);
+    if least_left(&whole) == 0 || accesses.iter().all(|(request, _)| request.bytes <= 4) {
+        return whole;
+    }
+    // A wide access may be the compiler's merger of elements, which it undoes in a finer layout.
+    let dwords = accesses.iter().flat_map(|&(request, count)| {
+        (0..request.bytes.div_ceil(4)).map(move |dword| {
+            let part = LdsRequest {
+                bytes: request.bytes.min(4),
+                addresses: request.addresses.map(|at| at.saturating_add(4 * dword)),
+                ..request
+            };
+            (part, count)
+        })
+    });
+    let split = search_whole(target, &dwords.collect::<Vec<_>>(), rows, before);
+    std::cmp::min_by_key(whole, split, least_left)
+}
+
+fn conflicts(target: Target, accesses: &Accesses, layout: Option<&Layout>) -> f64 {
+    let addresses = |(request, _): &(LdsRequest, f64)| {
+        lanes_of(request.lanes)
+            .map(|lane| request.addresses[lane])
+            .min()
+    };
+    let origin = accesses.iter().filter_map(addresses).min().unwrap_or(0);
+    let cost = |&(mut request, count): &(LdsRequest, f64)| {
+        for lane in lanes_of(request.lanes) {
+            let offset = u64::from(request.addresses[lane] - origin);
+            request.addresses[lane] = layout.map_or(offset, |one| one.place(offset)) as u32;
+        }
+        f64::from(request.cost(target).conflict_cycles()) * count
+    };
+    accesses.iter().map(cost).sum()
+}
+
+/// Tries the layouts that keep every access whole and aligned.
+fn search_whole(
+    target: Target,
+    accesses: &Accesses,
+    rows: &[u32],
+    before: f64,
+) -> [Option<Layout>; 2] {
+    const WORTH_A_CHANGE_PERCENT: u64 = 75;
     let widest = accesses.iter().map(|(request, _)| request.bytes).max();
     let unit = widest.unwrap_or(4).clamp(4, 16).next_power_of_two();
     let best = |changes: &dyn Fn(u32) -> Vec<Change>| {
         let mut best: Option<Layout> = None;
-        for &row in rows.iter().filter(|&&row| row % unit == 0) {
+        for &row in rows.iter().filter(|&&row| row % unit == 0 && before > 0.0) {
             for change in changes(row / unit) {
                 let mut layout = Layout {
                     row,
@@ -138,19 +167,19 @@ pub(crate) fn search(
                     change,
                     percent_left: 0,
                 };
-                layout.percent_left = (100.0 * conflicts(Some(&layout)) / before).ceil() as u64;
+                let after = conflicts(target, accesses, Some(&layout));
+                layout.percent_left = (100.0 * after / before).ceil() as u64;
                 if layout.percent_left == 0 {
                     return Some(layout);
-                } else if layout.percent_left < best.map_or(76, |best| best.percent_left) {
+                } else if layout.percent_left
+                    < best.map_or(WORTH_A_CHANGE_PERCENT, |best| best.percent_left)
+                {
                     best = Some(layout);
                 }
             }
         }
         best
     };
-    if before == 0.0 {
-        return [None; 2];
-    }
     let pads = |columns: u32| {
         (1..columns.min(17))
             .map(|units| Change::Pad { units })
@@ -176,7 +205,7 @@ mod tests {
     fn advice(target: Target, read: LdsRequest, write: LdsRequest) -> [Option<(Change, u64)>; 2] {
         let layouts = search(
             target,
-            &[(&read, 1.0), (&write, 1.0)],
+            &[(read, 1.0), (write, 1.0)],
             &row_lengths(target, &read),
         );
         layouts.map(|layout| layout.map(|layout| (layout.change, layout.percent_left)))
@@ -195,9 +224,10 @@ mod tests {
         let write = LdsRequest::write(64, 4, |lane| 4 * lane);
         let cured = [Some((Change::Pad { units: 1 }, 0)), Some((swizzle(32), 0))];
         assert_eq!(advice(Target::Gfx942, read, write), cured);
-        // With 64 banks, the padded write of two rows meets itself.
+        // With 64 banks, a write of two rows would meet itself, so pairs of rows are padded.
         let [pad, swizzled] = advice(Target::Gfx950, read, write);
-        assert!(pad.unwrap().1 > 0 && swizzled.unwrap().1 == 0);
+        assert_eq!(pad, Some((Change::Pad { units: 2 }, 0)));
+        assert_eq!(swizzled, cured[1]);
     }
 
     #[test]

@@ -22,6 +22,7 @@ const HEADERS: &[(&str, &str)] = embed![
     "blas.h",
     "cooperative_groups.h",
     "cub.h",
+    "dpp.h",
     "driver.h",
     "driver_texture.h",
     "fp8.h",

@@ -16,6 +16,7 @@ pub struct Args {
 }
 
 pub const CODES: &[&[Code]] = &[
+    wavelift_analyze::CODES,
     wavelift_env::CODES,
     wavelift_migrate::CODES,
     wavelift_node::CODES,

@@ -4,6 +4,7 @@ pub mod cc;
 pub mod env;
 pub mod explain;
 pub mod hipify_perl;
+pub mod inspect;
 pub mod merge;
 pub mod migrate;
 pub mod node;

@@ -14,6 +14,8 @@ use wavelift_protocol::Settings;
 use wavelift_verify::Emulation;
 
 use crate::{
+    analysis::ProfileArgs,
+    documents::DocumentArgs,
     machine::MachineArgs,
     output::{count, progress},
     runtime,
@@ -35,12 +37,18 @@ pub struct Args {
     /// Start queued work as late as possible, as `verify` does, so that a missing synchronise shows
     #[arg(long)]
     late_start: bool,
+    #[command(flatten)]
+    profile: ProfileArgs,
+    #[command(flatten)]
+    documents: DocumentArgs,
     /// The program and its arguments
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    args.documents.check()?;
+    let folder = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
     let settings = Settings {
         version: wavelift_protocol::VERSION,
         machine: args.machine.machine()?,
@@ -49,16 +57,25 @@ pub fn run(args: Args) -> Result<ExitCode> {
         diagnosis: Default::default(),
         kernel_timeout_seconds: (args.kernel_timeout > 0).then_some(args.kernel_timeout.into()),
         events: None,
-        profile: None,
+        profile: args.profile.folder(folder.path())?,
     };
     let mut command = Command::new(&args.command[0]);
     command.args(&args.command[1..]);
-    let folder = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
     let emulation = Emulation::attach(&mut command, settings, &runtime::folder()?, folder.path())?;
     runtime::libraries_for(&args.command[0])?.offer_to(&mut command, folder.path())?;
     let status = run_in_foreground(&mut command)?;
 
     let evidence = emulation.evidence()?;
+    let profile = args
+        .profile
+        .report(folder.path(), status.code().is_none())?;
+    args.documents
+        .write("run", args.command[0].as_ref(), |report| {
+            report.profile = profile.as_ref();
+            report.findings = &evidence.findings;
+            report.failure =
+                (!status.success()).then(|| format!("the program ended with {status}"));
+        })?;
     let errors = evidence
         .findings
         .iter()

@@ -121,7 +121,7 @@ enum Build {
     Cmake,
 }
 
-fn targets(name: &str) -> Result<Vec<Target>> {
+pub fn targets(name: &str) -> Result<Vec<Target>> {
     Ok(match name.trim() {
         "all" => Target::ALL.to_vec(),
         name => vec![name.parse()?],

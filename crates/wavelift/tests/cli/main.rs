@@ -3,10 +3,12 @@
 mod diagnosis;
 mod differential;
 mod faults;
+mod inspect;
 mod libraries;
 mod matrix;
 mod own_build;
 mod port;
+mod profile;
 mod runtime;
 mod setup;
 mod support;
