@@ -97,10 +97,6 @@ impl Instrument for LaunchProfiler<'_> {
         true
     }
 
-    fn keeps_to_operands(&self) -> bool {
-        true
-    }
-
     fn probe(&self) -> Box<dyn Probe + '_> {
         Box::new(Counter {
             launch: self,
