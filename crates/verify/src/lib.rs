@@ -51,6 +51,7 @@ pub use shard::Shard;
 pub use suite::{BuildSystem, PLAN_FILE, Plan, Suite, is_build_file, verify_suite};
 pub use verdict::{Criteria, without_colours};
 pub use work_dir::WorkDir;
+pub use workers::in_parallel;
 
 /// What to verify, and what counts as a pass.
 #[derive(Debug)]

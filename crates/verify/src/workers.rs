@@ -7,12 +7,21 @@ use std::{
 
 use crate::Result;
 
-/// Applies `step` to each item on up to `jobs` threads, and keeps their order.
+/// Like [`in_parallel`], and gives the first error.
 pub(crate) fn map<T: Sync, U: Send>(
     items: &[T],
     jobs: usize,
     step: impl Fn(&T) -> Result<U> + Sync,
 ) -> Result<Vec<U>> {
+    in_parallel(items, jobs, step).into_iter().collect()
+}
+
+/// Applies `step` to each item on up to `jobs` threads, and keeps their order.
+pub fn in_parallel<T: Sync, U: Send>(
+    items: &[T],
+    jobs: usize,
+    step: impl Fn(&T) -> U + Sync,
+) -> Vec<U> {
     let next = AtomicUsize::new(0);
     let work = || -> Vec<_> {
         std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))

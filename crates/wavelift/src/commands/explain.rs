@@ -17,6 +17,7 @@ pub struct Args {
 
 pub const CODES: &[&[Code]] = &[
     wavelift_analyze::CODES,
+    wavelift_builder::CODES,
     wavelift_env::CODES,
     wavelift_migrate::CODES,
     wavelift_node::CODES,

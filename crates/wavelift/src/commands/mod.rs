@@ -5,6 +5,7 @@ pub mod env;
 pub mod explain;
 pub mod hipify_perl;
 pub mod inspect;
+pub mod kernel;
 pub mod merge;
 pub mod migrate;
 pub mod node;
