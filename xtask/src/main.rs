@@ -8,6 +8,7 @@ mod conformance;
 mod cross_lane;
 mod instructions;
 mod libraries;
+mod kernels;
 mod llvm;
 mod migrate_speed;
 mod nodes;
@@ -40,6 +41,8 @@ enum Task {
     MigrateSpeed(migrate_speed::Args),
     /// Port and run programs that use hipBLAS, hipRAND, hipCUB, rocThrust and GoogleTest (1 GB to fetch)
     Libraries(libraries::Args),
+    /// Check the kernel builder on real instance strings, and on every type, target and operation
+    Kernels(kernels::Args),
     /// Join a rendered node to a real kube-apiserver on loopback
     Nodes(nodes::Args),
     /// Regenerate the decoder's opcode table from LLVM's disassembler
@@ -69,6 +72,7 @@ fn main() -> anyhow::Result<()> {
         Task::MigrateSpeed(args) => migrate_speed::run(&args),
         Task::Libraries(args) => libraries::run(&args),
         Task::Report => report::run(),
+        Task::Kernels(args) => kernels::run(&args),
         Task::Nodes(args) => nodes::run(&args),
         Task::Opcodes(args) => opcodes::run(&args),
     }

@@ -194,6 +194,10 @@ impl Algorithm {
         }
     }
 
+    pub(crate) fn reads_ahead(&self) -> bool {
+        matches!(self.pipeline, Pipeline::V3 | Pipeline::V5)
+    }
+
     pub(crate) fn lds_buffers(&self) -> u32 {
         if self.pipeline == Pipeline::V4 { 2 } else { 1 }
     }

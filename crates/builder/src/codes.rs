@@ -40,6 +40,9 @@ wavelift_diagnostic::codes! {
         "Sums leave through LDS a few repeats at a time, so the shuffle's repeats divide the wave's.";
     PIPELINE, "kernel-pipeline", Error,
         "The interwave scheduler exists for pipelines v1 and v2 only.";
+    SPECIALIZATION, "kernel-specialization", Error,
+        "`1x1` needs a filter of size 1 and no padding, `1x1-stride-1` also a stride of 1, and `3x3` \
+         a filter of size 3 and one channel.";
     LDS, "kernel-lds", Error,
         "The tiles of A and B, twice over in pipeline v4, must fit a workgroup's LDS. So must the \
          sums of one shuffle, which use the same memory afterwards.";

@@ -117,6 +117,15 @@ impl Context<'_> {
         [fit(m, sizes[0]), fit(n, sizes[1]), k]
     }
 
+    /// Of the operand's innermost axis in the problem, or else 0, which every width divides.
+    fn contiguous_length(self, operand: usize) -> u32 {
+        let tensor = self.signature.roles()[operand];
+        let known = self.problem.zip(self.signature.innermost_axis(tensor));
+        known
+            .and_then(|(problem, axis)| problem.lengths(tensor).get(axis).copied())
+            .unwrap_or(0) as u32
+    }
+
     fn transfer(
         self,
         chosen: &TransferChoices,
@@ -138,7 +147,7 @@ impl Context<'_> {
         let vector_dim = chosen.vector_dim.unwrap_or(along as u32);
         let is_along_rows = vector_dim == Along::Rows as u32;
         let mut width = match contiguous.is_some_and(|along| along as u32 == vector_dim) {
-            true => widest,
+            true => gcd(widest, self.contiguous_length(operand)),
             false => 1,
         };
         if is_along_rows {

@@ -28,9 +28,15 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
+    /// A candidate of tuning gave a wrong result, which is a fault of the builder or the compiler.
+    #[error("a generated kernel is wrong: {0}\n  remedy: report this, with the spec")]
+    WrongResult(String),
     /// The compiler is missing, or failed.
     #[error(transparent)]
     Toolchain(#[from] wavelift_toolchain::Error),
+    /// What the profiler left cannot be read.
+    #[error(transparent)]
+    Profile(#[from] wavelift_analyze::Error),
     /// The emulator cannot be attached.
     #[error(transparent)]
     Emulation(#[from] wavelift_verify::Error),

@@ -4,8 +4,8 @@ use wavelift_arch::Target;
 use wavelift_diagnostic::Finding;
 
 use crate::{
-    Algorithm, Availability, Choices, DataType, Signature, codes, defaults::Context, effects,
-    geometry::Geometry, instruction::Instruction, nearest, rules,
+    Algorithm, Availability, Choices, DataType, Signature, Specialization, Window, codes,
+    defaults::Context, effects, geometry::Geometry, instruction::Instruction, nearest, rules,
 };
 
 /// A kernel that can be built. [`crate::Spec::kernel`] makes one.
@@ -44,6 +44,7 @@ impl Kernel {
         admit(context, choices)?;
         match rules::apply(context, choices) {
             (Some(algorithm), broken) if broken.is_empty() => {
+                suit_problem(context, algorithm.specialization)?;
                 let mut kernel = Self::of_valid(context, algorithm);
                 kernel.notes = effects::notes(&kernel, choices);
                 Ok(kernel)
@@ -93,6 +94,27 @@ impl Kernel {
     pub fn lds_bytes(&self) -> u32 {
         self.geometry.lds_bytes
     }
+}
+
+fn suit_problem(context: Context, specialization: Specialization) -> Result<(), Refusal> {
+    let Some(problem) = context.problem else {
+        return Ok(());
+    };
+    let suits = |window: &Window| match specialization {
+        Specialization::Default | Specialization::OddC => true,
+        Specialization::Filter1x1Pad0 => (window.filter, window.padding) == (1, [0, 0]),
+        Specialization::Filter1x1Stride1Pad0 => {
+            (window.filter, window.padding, window.stride) == (1, [0, 0], 1)
+        }
+        Specialization::Filter3x3 => (window.filter, problem.channels) == (3, 1),
+    };
+    if problem.windows.iter().all(suits) {
+        return Ok(());
+    }
+    Err(Refusal(vec![codes::SPECIALIZATION.finding(
+        format!("specialization = {specialization} does not take the problem {problem}"),
+        "the nearest valid choice is specialization = \"default\"",
+    )]))
 }
 
 /// Whether the signature is valid, and the target has the hardware for it.

@@ -42,6 +42,7 @@ mod program;
 mod rules;
 mod signature;
 mod spec;
+mod tune;
 mod types;
 
 pub use algorithm::{
@@ -58,6 +59,7 @@ pub use problem::{Problem, Window};
 pub use program::{Compiled, Program, Resources};
 pub use signature::{Fused, Operation, Signature};
 pub use spec::Spec;
+pub use tune::{Candidate, Ranking, Score, Work};
 pub use types::{Availability, DataType, Support};
 
 fn gcd(a: u32, b: u32) -> u32 {

@@ -62,6 +62,15 @@ impl Problem {
         }
     }
 
+    /// The problem whose implicit GEMM has these sizes, until it is given windows.
+    pub(crate) fn of_gemm_sizes(operation: Operation, [m, n, k]: [u32; 3]) -> Self {
+        match operation {
+            Operation::Gemm | Operation::Forward => Self::gemm(m, n, k),
+            Operation::BackwardData => Self::gemm(m, k, n),
+            Operation::BackwardWeight => Self::gemm(k, m, n),
+        }
+    }
+
     fn over_windows(&self, plain: u32, each: impl Fn(&Window) -> u64) -> u64 {
         product(self.windows.iter().map(each).chain([plain.into()]))
     }
@@ -81,8 +90,7 @@ impl Problem {
         }
     }
 
-    /// How many launches the operation takes.
-    pub fn launches(&self, operation: Operation) -> u64 {
+    pub(crate) fn launches(&self, operation: Operation) -> u64 {
         match operation {
             Operation::BackwardData => self.over_windows(1, |w| w.stride.min(w.image).into()),
             _ => 1,

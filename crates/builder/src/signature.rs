@@ -155,7 +155,7 @@ impl Signature {
         }
     }
 
-    fn innermost_axis(&self, tensor: usize) -> Option<usize> {
+    pub(crate) fn innermost_axis(&self, tensor: usize) -> Option<usize> {
         self.axes(tensor).find(self.letters(tensor).pop()?)
     }
 

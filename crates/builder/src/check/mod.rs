@@ -13,6 +13,7 @@ use std::{
 
 use serde::Serialize;
 use tempfile::TempDir;
+use wavelift_analyze::{KernelProfile, Profile};
 use wavelift_arch::{Machine, Product, Target};
 use wavelift_protocol::Settings;
 use wavelift_toolchain::{Toolchain, output_of};
@@ -51,6 +52,8 @@ pub struct Case {
     pub elements: usize,
     /// The largest absolute error, the result's own rounding included.
     pub worst_error: f64,
+    /// The cycles that LDS bank conflicts added, by the profiler's model, if the kernel ran.
+    pub lds_conflict_cycles: Option<u64>,
     /// What was wrong.
     pub failure: Option<String>,
 }
@@ -70,13 +73,19 @@ impl std::fmt::Display for Case {
             elements,
             worst_error,
             failure,
+            ..
         } = self;
-        match failure {
-            Some(failure) => write!(f, "{problem}: {failure}"),
-            None => write!(
-                f,
-                "{problem}: {elements} elements right, largest error {worst_error:.1e}"
-            ),
+        if let Some(failure) = failure {
+            return write!(f, "{problem}: {failure}");
+        }
+        write!(
+            f,
+            "{problem}: {elements} elements right, largest error {worst_error:.1e}"
+        )?;
+        match self.lds_conflict_cycles {
+            Some(0) => f.write_str(", no bank conflicts"),
+            Some(cycles) => write!(f, ", {cycles} cycles of bank conflicts"),
+            None => Ok(()),
         }
     }
 }
@@ -156,8 +165,8 @@ impl<'a> Harness<'a> {
     ) -> Result<Checked> {
         let kernel = &self.program.kernels()[index];
         let mut cases = vec![
-            self.run(index, shapes::aligned(kernel), false)?,
-            self.run(index, shapes::ragged(kernel), true)?,
+            self.run(index, shapes::aligned(kernel), false)?.0,
+            self.run(index, shapes::ragged(kernel), true)?.0,
         ];
         if let Some(problem) = problem {
             let small = shapes::shrunk(problem).ok_or_else(|| {
@@ -166,7 +175,7 @@ impl<'a> Harness<'a> {
                     "check without the problem",
                 )
             })?;
-            cases.push(self.run(index, small, false)?);
+            cases.push(self.run(index, small, false)?.0);
         }
         Ok(Checked {
             resources: resources.clone(),
@@ -174,11 +183,18 @@ impl<'a> Harness<'a> {
         })
     }
 
-    fn run(&self, index: usize, problem: Problem, has_gaps: bool) -> Result<Case> {
+    pub fn run(
+        &self,
+        index: usize,
+        problem: Problem,
+        has_gaps: bool,
+    ) -> Result<(Case, Option<KernelProfile>)> {
         let kernel = &self.program.kernels()[index];
         let job = Job::new(kernel, index, &problem, has_gaps);
         let folder = tempfile::tempdir_in(&self.folder).map_err(Error::at(self.folder.path()))?;
-        let [job_file, result_file] = ["job", "result"].map(|name| folder.path().join(name));
+        let [job_file, result_file, profile_dir] =
+            ["job", "result", "profile"].map(|name| folder.path().join(name));
+        fs::create_dir(&profile_dir).map_err(Error::at(&profile_dir))?;
         fs::write(&job_file, &job.file).map_err(Error::at(&job_file))?;
 
         let driver = self.folder.path().join("driver");
@@ -192,6 +208,7 @@ impl<'a> Harness<'a> {
             late_start: false,
             kernel_timeout_seconds: Some(KERNEL_TIMEOUT_SECONDS),
             events: None,
+            profile: Some(profile_dir.clone()),
         };
         let emulation = Emulation::attach(
             &mut command,
@@ -216,18 +233,25 @@ impl<'a> Harness<'a> {
             "no kernel ran".to_owned()
         } else {
             let comparison = job.compare(fs::read(&result_file).map_err(Error::at(&result_file))?);
-            return Ok(Case {
+            let profile = Profile::read(&profile_dir)?.kernels.pop();
+            let case = Case {
                 problem,
                 elements: comparison.elements,
                 worst_error: comparison.worst,
+                lds_conflict_cycles: profile
+                    .as_ref()
+                    .map(|profile| profile.counters.lds_conflict_cycles),
                 failure: comparison.failure,
-            });
+            };
+            return Ok((case, profile));
         };
-        Ok(Case {
+        let case = Case {
             problem,
             elements: 0,
             worst_error: 0.0,
+            lds_conflict_cycles: None,
             failure: Some(failure),
-        })
+        };
+        Ok((case, None))
     }
 }

@@ -92,10 +92,10 @@ fn sized(kernel: &Kernel, windows: Windows, least: [u32; 3], first: u32, step: u
             .find(|&plain| !size(plain).is_multiple_of(algorithm.tile[d].into()));
         uneven.unwrap_or(smallest)
     });
-    (problem.batch, problem.filters, problem.channels) = match operation {
-        Operation::Gemm | Operation::Forward => (m, n, k),
-        Operation::BackwardData => (m, k, n),
-        Operation::BackwardWeight => (k, m, n),
+    problem = Problem {
+        groups: problem.groups,
+        windows: problem.windows,
+        ..Problem::of_gemm_sizes(operation, [m, n, k])
     };
     if algorithm.specialization == Specialization::Filter3x3 && operation != Operation::Gemm {
         problem.channels = 1;

@@ -3,7 +3,7 @@
 use wavelift_arch::Target;
 
 use crate::{
-    DataType, Fused, Kernel, Operation, Pipeline, Scheduler, Specialization, gcd, geometry::LdsTile,
+    DataType, Fused, Kernel, Operation, Scheduler, Specialization, gcd, geometry::LdsTile,
 };
 
 pub(super) fn of(kernel: &Kernel, name: &str) -> String {
@@ -69,7 +69,7 @@ pub(super) fn of(kernel: &Kernel, name: &str) -> String {
         stages = algorithm.stages(),
         lds_buffers = algorithm.lds_buffers(),
         pipeline = algorithm.pipeline,
-        reads_ahead = matches!(algorithm.pipeline, Pipeline::V3 | Pipeline::V5),
+        reads_ahead = algorithm.reads_ahead(),
         interwave = algorithm.scheduler == Scheduler::Interwave,
         lanes = instruction.lanes,
         operand = instruction.operand,

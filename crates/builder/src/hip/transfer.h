@@ -129,7 +129,9 @@ struct Transfer {
     if (__builtin_expect(!is_ragged, 1) || !is_active) return;
 #pragma nounroll
     for (u32 first = 0; first < slice0 * slice1 * slice2; first += Side::lds_width) {
-      const u32 i1 = first / slice2 % slice1, k = k_of(first / slice2 / slice1, first % slice2);
+      const u32 i1 = first / slice2 % slice1;
+      u32 k = k_of(first / slice2 / slice1, first % slice2);
+      asm volatile("" : "+v"(k));  // or every element's address is worked out ahead, and held in registers
       const Point row = locate_row(i1);
       Bits<size> elements[Side::lds_width];
 #pragma unroll

@@ -8,8 +8,8 @@ use wavelift_arch::Target;
 use wavelift_diagnostic::Finding;
 
 use crate::{
-    Choices, Error, Instance, Kernel, Problem, Program, Refusal, Result, Signature,
-    defaults::Context, program::Record,
+    Choices, Error, Instance, Kernel, Problem, Program, Refusal, Result, Signature, Specialization,
+    Window, defaults::Context, program::Record,
 };
 
 /// Built files included.
@@ -130,6 +130,47 @@ impl Spec {
         }
         spec.built_for = spec.target_choices.keys().copied().collect();
         Ok(spec)
+    }
+
+    /// Sets the problem from the keys of the `[problem]` table, such as `m = 64, n = 64, k = 256`.
+    pub fn set_problem(&mut self, keys: &str) -> Result<()> {
+        self.problem = Some(toml::parse_problem(keys, &self.signature)?);
+        Ok(())
+    }
+
+    /// A large GEMM, or a middle layer of a network that suits the specialization.
+    pub fn typical_problem(&self) -> Problem {
+        let (rank, choices) = (
+            self.signature.dimensions.min(3),
+            self.target_choices.values().chain([&self.choices]),
+        );
+        let has = |wanted| {
+            choices
+                .clone()
+                .any(|choices| choices.specialization == Some(wanted))
+        };
+        let is_unit =
+            has(Specialization::Filter1x1Pad0) || has(Specialization::Filter1x1Stride1Pad0);
+        let (filter, padding) = if is_unit { (1, [0, 0]) } else { (3, [1, 1]) };
+        let window = Window {
+            image: [0, 1024, 28, 14][rank],
+            filter,
+            stride: 1,
+            dilation: 1,
+            padding,
+        };
+        match rank {
+            0 => Problem::gemm(4096, 4096, 4096),
+            _ if has(Specialization::Filter3x3) => Problem {
+                groups: 256,
+                windows: vec![window; rank],
+                ..Problem::gemm(32, 1, 1)
+            },
+            _ => Problem {
+                windows: vec![window; rank],
+                ..Problem::gemm(32, 256, 256)
+            },
+        }
     }
 
     /// The instance string that it was read from.

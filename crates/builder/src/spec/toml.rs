@@ -92,6 +92,17 @@ pub(super) fn parse(name: &str, text: &str) -> Result<Spec> {
     Ok(spec)
 }
 
+pub(super) fn parse_problem(keys: &str, signature: &Signature) -> Result<Problem> {
+    let inline = format!("{{{keys}}}");
+    let table = toml::de::ValueDeserializer::parse(&inline).and_then(ProblemTable::deserialize);
+    let remedy = "write it like `m=64, n=64, k=256` or `channels=64, filters=64, image=[56,56], filter=[3,3]`";
+    table
+        .map_err(|error| {
+            Error::input(format!("the problem `{keys}`: {}", error.message()), remedy)
+        })?
+        .read(signature)
+}
+
 fn refuse_long_arrays(path: &str, value: &toml::Value) -> Result<()> {
     let pairs = [".instruction", ".repeats", ".shuffle", ".output.cluster"];
     let most = if pairs.iter().any(|key| path.ends_with(key)) {

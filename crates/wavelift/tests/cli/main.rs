@@ -4,6 +4,7 @@ mod diagnosis;
 mod differential;
 mod faults;
 mod inspect;
+mod kernel;
 mod libraries;
 mod matrix;
 mod own_build;

@@ -1,6 +1,7 @@
 mod build;
 mod check;
 mod describe;
+mod tune;
 
 use std::{ffi::OsString, fmt, num::NonZero, path::Path, process::ExitCode, thread};
 
@@ -28,6 +29,7 @@ enum Command {
     Types(describe::TypesArgs),
     Build(build::Args),
     Check(check::Args),
+    Tune(tune::Args),
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -37,6 +39,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Command::Types(args) => describe::types(args),
         Command::Build(args) => build::run(args),
         Command::Check(args) => check::run(args),
+        Command::Tune(args) => tune::run(args),
     };
     // A compiler's failure has its own exit status.
     outcome.map_err(|error| match error.downcast() {
@@ -53,6 +56,9 @@ struct SpecArgs {
     /// The targets, with commas between them, or `all` [default: all for `check`, otherwise gfx942,gfx1100]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = targets)]
     arch: Vec<Vec<Target>>,
+    /// Sizes in place of the spec's [problem], such as "m=64, n=64, k=256"
+    #[arg(long, value_name = "KEYS")]
+    problem: Option<String>,
 }
 
 fn load(spec: &OsString) -> Result<Spec> {
@@ -73,7 +79,10 @@ struct Selection {
 
 impl SpecArgs {
     fn select(&self, usual: &[Target]) -> Result<Selection> {
-        let spec = load(&self.spec)?;
+        let mut spec = load(&self.spec)?;
+        if let Some(keys) = &self.problem {
+            spec.set_problem(keys)?;
+        }
         let mut targets = match (&self.arch[..], spec.built_for()) {
             ([], []) => usual.to_vec(),
             ([], built) => built.to_vec(),
