@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use wavelift_arch::Target::{self, *};
 use wavelift_builder::{
-    Availability, DataType, Family, Instance, Operation, Pipeline, Program, Signature, Spec,
+    Availability, DataType, Family, Instance, Operation, Pipeline, Program, Signature, Spec, Unit,
 };
 
 const V3: &str = "DeviceGroupedConvFwdMultipleABD_Xdl_CShuffle_V3<2,NHWGC,GKYXC,EmptyTuple,NHWGK,fp16,fp16,fp32,fp16,EmptyTuple,\
@@ -250,6 +250,19 @@ fn a_parameter_changes_the_code_or_is_reported() {
     ] {
         assert!(notes.contains(phrase), "{phrase}: {notes}");
     }
+}
+
+#[test]
+fn an_instance_string_keeps_its_signature_where_there_is_no_mfma() {
+    let kernel = spec(V3).kernel(Gfx1100).unwrap();
+    assert_eq!(kernel.algorithm().unit, Unit::Wmma);
+    assert!(
+        kernel.notes()[0]
+            .cause
+            .contains("the tuning has no effect on gfx1100")
+    );
+    let broken = spec(&V3.replace("Padding,256", "Padding,128"));
+    assert_eq!(broken.kernel(Gfx1100).unwrap_err()[0].code, "kernel-waves");
 }
 
 #[test]

@@ -206,6 +206,7 @@ impl<'a> Harness<'a> {
             machine: Machine::uniform(Product::of(kernel.target()), 1),
             threads: Some(1),
             late_start: false,
+            diagnosis: Default::default(),
             kernel_timeout_seconds: Some(KERNEL_TIMEOUT_SECONDS),
             events: None,
             profile: Some(profile_dir.clone()),

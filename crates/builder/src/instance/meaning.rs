@@ -144,6 +144,12 @@ impl Meaning {
         let sum = self.signature.types[0].accumulator();
         let notes = [
             (
+                !target.is_cdna(),
+                format!(
+                    "the tuning has no effect on {target}, which has no MFMA: the builder picks an algorithm"
+                ),
+            ),
+            (
                 *shuffle_type != sum,
                 format!(
                     "the shuffle type {shuffle_type} has no effect: sums stay {sum} until they are stored"

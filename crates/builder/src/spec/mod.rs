@@ -209,6 +209,10 @@ impl Spec {
         let (mut errors, notes): (Vec<_>, Vec<_>) = findings.partition(Finding::is_error);
         match Kernel::new(self.context(target), self.choices_for(target)) {
             Ok(mut kernel) if errors.is_empty() => {
+                if self.instance.is_some() && !target.is_cdna() {
+                    // A string that is wrong for the hardware it names is wrong everywhere.
+                    Kernel::new(self.context(Target::Gfx950), &self.choices)?;
+                }
                 // A built file states every parameter, but nobody chose them.
                 if !self.built_for.is_empty() {
                     kernel.notes.clear();
@@ -232,8 +236,18 @@ impl From<Instance> for Spec {
     fn from(instance: Instance) -> Self {
         let signature = instance.meaning.signature.clone();
         let name = format!("conv{}d-{}", signature.dimensions, signature.types[0]);
+        let choices = instance.meaning.choices.clone();
+        // Where there is no MFMA, only what the string says about the problem carries over.
+        let untuned = Choices {
+            specialization: choices.specialization,
+            ..Choices::default()
+        };
+        let without_mfma = Target::ALL.into_iter().filter(|target| !target.is_cdna());
         Self {
-            choices: instance.meaning.choices.clone(),
+            choices,
+            target_choices: without_mfma
+                .map(|target| (target, untuned.clone()))
+                .collect(),
             instance: Some(instance),
             ..Self::new(&name, signature)
         }

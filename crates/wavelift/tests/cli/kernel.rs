@@ -132,6 +132,7 @@ fn a_code_object_describes_itself() {
     let printed = run("kernel describe out/instance.gfx942.hsaco --style instance").expect(0, &[]);
     assert_eq!(printed.stdout.trim_end(), TF32.replace(",false>", ">"));
     run("kernel diff instance.txt out/instance.gfx942.hsaco").expect(0, &["no difference"]);
+    run("kernel check out/instance.gfx942.hsaco").expect(2, &["give the HIP file"]);
     run("kernel build instance.txt --arch gfx942 -o taken").expect(2, &["was not generated"]);
     run("kernel build instance.txt --arch gfx942,gfx1100 -o none")
         .expect(1, &["unavailable on gfx1100"]);

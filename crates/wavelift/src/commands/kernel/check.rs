@@ -1,6 +1,6 @@
 use std::{fmt, process::ExitCode};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Serialize;
 use wavelift_arch::Target;
 use wavelift_builder::{Algorithm, Checked, Support};
@@ -30,6 +30,10 @@ struct Details {
 pub fn run(args: Args) -> Result<ExitCode> {
     let selection = args.spec.select(&Target::ALL)?;
     let (spec, program) = (&selection.spec, selection.program()?);
+    ensure!(
+        spec.built_for().is_empty() || spec.program().is_some(),
+        "a code object cannot be checked without its launcher; give the HIP file that was built with it"
+    );
     let results = selection.outcomes(|kernel| {
         let kernels = checker()?.check(&program, kernel.target(), spec.problem.as_ref())?;
         let status = if kernels.iter().all(Checked::passed) {
