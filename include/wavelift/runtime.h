@@ -146,6 +146,14 @@ hipError_t hipGraphInstantiate(hipGraphExec_t *executable, hipGraph_t graph,
   return hipGraphInstantiateWithFlags(executable, graph, flags);
 }
 
+template <class T> hipError_t hipMemcpyToSymbolAsync(const T &symbol, const void *from, size_t bytes, size_t offset = 0) {
+  return hipMemcpyToSymbolAsync(symbol, from, bytes, offset, hipMemcpyHostToDevice);
+}
+
+template <class T> hipError_t hipMemcpyFromSymbolAsync(void *to, const T &symbol, size_t bytes, size_t offset = 0) {
+  return hipMemcpyFromSymbolAsync(to, symbol, bytes, offset, hipMemcpyDeviceToHost);
+}
+
 template <class T> hipError_t hipHostGetDevicePointer(T **device, void *host, unsigned flags) {
   return hipHostGetDevicePointer((void **)device, host, flags);
 }

@@ -86,7 +86,9 @@ pub fn run(args: &Args) -> Result<()> {
         let exists = match row.get(3).filter(|header| *header != "-") {
             Some(header) => words(&read(&Path::new(SUPPORT).join(header))?).contains(&row[2]),
             None => {
-                ["-", "__HIPCC_RTC__"].contains(&row[2].as_str()) || hip.names.contains(&row[2])
+                ["-", "__HIPCC_RTC__"].contains(&row[2].as_str())
+                    || hip.support.contains_key(&row[2])
+                    || hip.names.contains(&row[2])
             }
         };
         ensure!(
@@ -223,6 +225,7 @@ fn preprocess_rocm(compiler: &[String]) -> Result<String> {
         "hip/hip_fp16.h",
         "hip/hip_bf16.h",
         "hip/hip_fp8.h",
+        "hip/hip_gl_interop.h",
         "hip/hiprtc.h",
         "hipblas/hipblas.h",
     ];

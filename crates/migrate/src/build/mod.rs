@@ -48,8 +48,11 @@ pub struct Migrated {
 }
 
 /// `support` leads from the file's folder to the support folder; `shown` names the file in findings.
-pub fn migrate(file: &BuildFile, shown: &str, support: &Path) -> Migrated {
+pub fn migrate(file: &BuildFile, shown: &str, support: &Path, needs_cpp17: bool) -> Migrated {
     let mut script = Script::new(&file.bytes, shown);
+    if needs_cpp17 {
+        script.raise_standard();
+    }
     let uses_module = match file.system {
         System::Make => {
             make::rewrite(&mut script);
@@ -135,6 +138,34 @@ impl<'a> Script<'a> {
             .filter(|at| !self.text[at.end..].starts_with(in_name))
             .filter(|at| word.starts_with('/') || !self.text[..at.start].ends_with(in_name))
             .collect()
+    }
+
+    /// Asks for C++17 wherever the file asks for C++11 or C++14.
+    fn raise_standard(&mut self) {
+        const LEADS: [&str; 7] = [
+            "std=c++",
+            "--std c++",
+            "std=gnu++",
+            "CUDA_STANDARD ",
+            "CXX_STANDARD ",
+            "cuda_std_",
+            "cxx_std_",
+        ];
+        for (at, _) in self.text.match_indices('1') {
+            let (before, version) = (&self.text[..at], self.text.get(at..at + 2));
+            let is_comment = || {
+                before
+                    .rsplit('\n')
+                    .next()
+                    .is_some_and(|line| line.contains('#'))
+            };
+            if matches!(version, Some("11" | "14"))
+                && LEADS.iter().any(|lead| before.ends_with(lead))
+                && !is_comment()
+            {
+                self.edits.replace(at..at + 2, "17");
+            }
+        }
     }
 
     /// Flags commands that ask NVIDIA's tools about the machine, and NVIDIA's other compilers.

@@ -17,6 +17,16 @@ pub const HIP_MACROS: [&str; 7] = [
     "USE_ROCM",
 ];
 
+const ATTRIBUTES: [&str; 7] = [
+    "__host__",
+    "__device__",
+    "__global__",
+    "__forceinline__",
+    "__inline__",
+    "inline",
+    "static",
+];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
     Built,
@@ -124,5 +134,37 @@ pub(super) fn check(file: &mut Rewriter) {
         );
         file.findings
             .push(finding.at(&file.entry.shown, source.line(token)));
+    }
+}
+
+/// Clang checks kernels in the host pass too, so a macro that stands for `__device__` must do so in
+/// both passes. Runs after `__CUDA_ARCH__` has been renamed.
+pub(super) fn widen_attribute_guards(file: &mut Rewriter) {
+    let source = file.source;
+    for (index, guard) in source.directives.iter().enumerate() {
+        let words =
+            (guard.start + 1..guard.end).filter(|&token| !matches!(source.text(token), "(" | ")"));
+        let words: Vec<_> = words.take(4).collect();
+        let texts: Vec<_> = words.iter().map(|&token| source.text(token)).collect();
+        let (["ifdef", "__CUDA_ARCH__"] | ["if", "defined", "__CUDA_ARCH__"]) = texts[..] else {
+            continue;
+        };
+        let (mut end, mut has_attribute) = (guard.end, false);
+        for next in &source.directives[index + 1..] {
+            let Some(definition) = source.as_macro(next).filter(|_| next.start == end + 1) else {
+                let ends_branch =
+                    next.start == end + 1 && matches!(source.keyword(next), "else" | "endif");
+                if has_attribute && ends_branch && file.is_cuda(guard.start) {
+                    file.replace(words[words.len() - 1], "__HIPCC__");
+                }
+                break;
+            };
+            let body = || definition.body.clone().map(|token| source.text(token));
+            if body().next().is_none() || !body().all(|word| ATTRIBUTES.contains(&word)) {
+                break;
+            }
+            has_attribute |= body().any(|word| word == "__device__");
+            end = next.end;
+        }
     }
 }

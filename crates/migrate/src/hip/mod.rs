@@ -57,7 +57,12 @@ pub fn port(input: &Input) -> Ported {
         if let Content::Build(file) = &entry.content
             && !support::is_support_header(entry)
         {
-            let migrated = build::migrate(file, &entry.shown, &entry.route_to_support());
+            let migrated = build::migrate(
+                file,
+                &entry.shown,
+                &entry.route_to_support(),
+                usage.needs_cpp17,
+            );
             let support = migrated
                 .uses_module
                 .then_some([build::CMAKE_MODULE, support::PRELUDE]);
@@ -78,6 +83,7 @@ pub fn port(input: &Input) -> Ported {
         guards::check(&mut file);
         let matches = rules::claim(&mut file, &input.rules);
         names::rewrite(&mut file, &index.cuda_uses(number, source));
+        guards::widen_attribute_guards(&mut file);
         libraries::rewrite(&mut file, &usage);
         let device_code = DeviceCode::of(source);
         language::rewrite(&mut file, &device_code);

@@ -23,7 +23,17 @@ const FUNCTIONS: [&str; 9] = [
 
 pub(super) fn rewrite(file: &mut Rewriter, vectors: &VectorTypes) {
     let source = file.source;
-    let has_vectors = source.names().any(|(_, name)| vectors.contains(name));
+    // A host file can define its own `float4`, and then must not meet HIP's.
+    let is_defined_at = |token: usize| {
+        (source.before(token, 1) == "}" && source.text(token + 1) == ";")
+            || (source.before(token, 1) == "struct" && source.text(token + 1) == "{")
+    };
+    let mut uses = source
+        .names()
+        .filter(|(_, name)| vectors.contains(name))
+        .peekable();
+    let has_vectors = uses.peek().is_some()
+        && (file.has_extension("cu") || !uses.any(|(token, _)| is_defined_at(token)));
     // Members cannot tie with HIP's operators, and a definition outside its class must match.
     let mut class_ends: Vec<usize> = Vec::new();
     for (token, name) in file.names() {

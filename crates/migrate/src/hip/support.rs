@@ -26,6 +26,7 @@ const HEADERS: &[(&str, &str)] = embed![
     "driver.h",
     "driver_texture.h",
     "fp8.h",
+    "gl.h",
     "half.h",
     "hip.cmake",
     "intrinsics.h",

@@ -131,7 +131,7 @@ pub fn rewrite_setup(entry: &Entry) -> File {
             system: System::Make,
             bytes: line(&old),
         };
-        let Some(migrated) = build::migrate(&file, "", Path::new("")).text else {
+        let Some(migrated) = build::migrate(&file, "", Path::new(""), false).text else {
             continue;
         };
         let migrated = String::from_utf8_lossy(&migrated).into_owned();

@@ -215,3 +215,18 @@ fn cmake_builds_a_migrated_project_for_an_amd_gpu() {
     let program = fs::read(build.join("demo")).unwrap();
     assert!(String::from_utf8_lossy(&program).contains("amdgcn-amd-amdhsa--gfx942"));
 }
+
+#[test]
+fn thrust_raises_the_standard_to_what_rocthrust_needs() {
+    check_edits(&[
+        ("a.h", "#include <thrust/sort.h>\n"),
+        (
+            "Makefile",
+            "A = «nvcc|hipcc» -std=c++«11|17» «--std c++14|-std=c++17» -std=c++20 # -std=c++11\n",
+        ),
+        (
+            "CMakeLists.txt",
+            "set(«CMAKE_CUDA_STANDARD|CMAKE_HIP_STANDARD» «14|17»)\n",
+        ),
+    ]);
+}

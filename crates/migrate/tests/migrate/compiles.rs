@@ -90,6 +90,7 @@ fn support_headers_compile_cleanly_as_hip_cpp_and_c() {
     let host = "#include <cuda.h>\n#include <cuda_runtime.h>\n#include <nvml.h>\n#include <nvrtc.h>\n#include <nvToolsExt.h>\n\
                 int copy(void) { return cuMemcpy2D(0); }\nint main(void) { struct cudaDeviceProp p; return cudaGetDeviceProperties(&p, 0); }";
     let device = "#include <cuda.h>\n#include <mma.h>\n#include <cooperative_groups.h>\n#include <cuda_fp8.h>\n#include <cuda/barrier>\ntexture<float> reference;\n\
+                  __device__ int symbol;\nvoid send(int *p) { cudaMemcpyToSymbolAsync(symbol, p, 4); }\n\
                   __global__ void k(cudaTextureObject_t t, unsigned *p) { *p = __vadd4(*p, tex2D<int>(t, 0, 0)); asm(\"trap;\"); }";
     let project = Project::new(&[
         ("host.c", host),

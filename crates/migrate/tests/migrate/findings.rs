@@ -149,3 +149,15 @@ fn names_and_headers_are_explained() {
     assert!(text("npp.h").contains("has no counterpart"));
     assert_eq!(explain("cudaMallocZeroed"), None);
 }
+
+#[test]
+fn atomics_that_pcie_lacks_are_reported_once_where_host_memory_is_mapped() {
+    check(
+        "__global__ void k(int *p) {
+           atomicAdd(p, 1);
+           atomicMin(p, 1); // warning changed-meaning
+           atomicOr(p, 1);
+         }
+         int flags = cudaHostAllocMapped;",
+    );
+}

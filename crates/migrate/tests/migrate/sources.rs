@@ -235,3 +235,25 @@ fn texture_references_become_device_variables() {
          void f(«texture|waveliftTexture»<int> t, int texture) { g(p->texture < 1); }",
     );
 }
+
+#[test]
+fn attributes_are_given_in_both_passes_but_other_device_macros_are_not() {
+    check(
+        "«|#include \"wavelift/prelude.h\"\n»\
+         #if defined(«__CUDA_ARCH__|__HIPCC__»)\n#define BOTH __host__ __device__\n#else\n#define BOTH\n#endif\n\
+         #ifdef «__CUDA_ARCH__|WAVELIFT_CUDA_ARCH»\n#define ONE __device__\n#define ON_DEVICE 1\n#endif\n",
+    );
+}
+
+#[test]
+fn a_host_files_own_vector_type_does_not_meet_hips() {
+    check("typedef struct { float x, y; } float2;\nfloat2 operator*(float2 a, float2 b);");
+}
+
+#[test]
+fn an_integer_can_be_stored_as_a_device_pointer() {
+    check(
+        "«|#include \"wavelift/driver.h\"\n»\
+         void f() { *(«CUdeviceptr|waveliftDeviceptr» *)(bytes + 8) = «|(waveliftDeviceptr)»width; }",
+    );
+}
