@@ -49,7 +49,7 @@ pub struct MigrationArgs {
     to: Language,
     /// Keep the CUDA build, and add a HIP build behind the switch USE_HIP
     #[arg(long)]
-    single_tree: bool,
+    pub single_tree: bool,
     /// Change the input's own files; without this they are never written to
     #[arg(long, conflicts_with = "patch")]
     pub in_place: bool,

@@ -7,6 +7,7 @@ use std::{
 use anyhow::{Result, ensure};
 use serde::Serialize;
 use wavelift_migrate::Destination;
+use wavelift_verify::PLAN_FILE;
 
 use super::{migrate, verify};
 use crate::output::{self, count};
@@ -34,6 +35,10 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         .select(&args.verify.paths, &args.verify.include_dirs)?;
     selection.keep_texts = args.verify.output.documents.wants_html();
     args.verify.paths.clone_from(&selection.paths);
+    // The switch in the build files is a part of what has to be verified.
+    if args.migration.single_tree && selection.compilations.is_empty() {
+        args.verify.prefer_own_build();
+    }
     let verify = &args.verify;
     if let Some(work_dir) = &verify.work_dir {
         refuse_inside_input(work_dir, &verify.paths)?;
@@ -59,7 +64,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         );
     }
     let migrated = &migration.migration;
-    if migrated.is_torch_extension && !verification.has_plan() {
+    if migrated.is_torch_extension && !verify.paths[0].join(PLAN_FILE).exists() {
         verify
             .output
             .documents

@@ -195,6 +195,26 @@ impl Args {
         })
     }
 
+    /// Uses the project's CMake file or Makefile, unless the user said how to build.
+    pub fn prefer_own_build(&mut self) {
+        let [folder] = &self.paths[..] else { return };
+        let names_flags = self.include_dirs.len() + self.defines.len() + self.flags.len() > 0;
+        if self.build.is_none()
+            && !names_flags
+            && self.run_in.is_none()
+            && !folder.join(PLAN_FILE).exists()
+        {
+            let builds = [
+                (BuildSystem::Cmake, Build::Cmake),
+                (BuildSystem::Make, Build::Make),
+            ];
+            let own = builds
+                .iter()
+                .find(|(system, _)| system.file_in(folder).is_some());
+            self.build = own.map(|&(_, build)| build);
+        }
+    }
+
     fn build_system(&self) -> Option<BuildSystem> {
         match self.build? {
             Build::Sources => None,
@@ -266,11 +286,6 @@ impl Args {
 }
 
 impl Verification<'_> {
-    /// Whether the project builds itself.
-    pub fn has_plan(&self) -> bool {
-        self.plan.is_some()
-    }
-
     /// `port` passes the migrated copies of the paths that the user gave.
     pub fn verify(self, paths: &[PathBuf], include_dirs: &[PathBuf]) -> Result<Report> {
         let args = self.args;

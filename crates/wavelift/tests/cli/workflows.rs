@@ -66,12 +66,11 @@ fn port_verifies_the_hip_side_of_a_cmake_project_and_writes_its_patch() {
         target_link_libraries(app CUDA::cudart)\n";
     let folder = project(&[&SOURCES[..], &[("CMakeLists.txt", lists)]].concat());
     let (before, patches) = (snapshot(folder.path()), project(&[]));
-    let mut port =
-        wavelift("port --single-tree --build cmake --arch gfx942 --expect PASS --patch hip.patch");
+    let mut port = wavelift("port --single-tree --arch gfx942 --expect PASS --patch hip.patch");
     port.arg(folder.path())
         .current_dir(&patches)
         .finish()
-        .expect(0, &["wrote hip.patch", "1 passed"]);
+        .expect(0, &["with cmake", "wrote hip.patch", "1 passed"]);
     assert_eq!(snapshot(folder.path()), before);
     assert!(
         fs::read_to_string(patches.path().join("hip.patch"))
