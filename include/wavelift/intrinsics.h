@@ -24,6 +24,10 @@ template <class First, class Second>
 using common = typename std::enable_if<std::is_arithmetic<First>::value && std::is_arithmetic<Second>::value,
                                        decltype(First() + Second())>::type;
 
+template <class First, class Second>
+using mixed = typename std::enable_if<std::is_integral<Second>::value && !std::is_same<First, Second>::value,
+                                      decltype(First() + Second())>::type;
+
 }  // namespace wavelift
 
 // On the host HIP has only min(int, int), to which every float and size_t would be truncated.
@@ -37,6 +41,27 @@ template <class First, class Second> __host__ __device__ inline wavelift::common
   wavelift::common<First, Second> x = a, y = b;
   return y > x || x != x ? y : x;
 }
+
+// On the device, clang has a template that takes integers of two types through double.
+#define WAVELIFT_MIXED(First)                                                                        \
+  template <class Second> __device__ inline wavelift::mixed<First, Second>(min)(First a, Second b) { \
+    wavelift::mixed<First, Second> x = a, y = b;                                                     \
+    return y < x ? y : x;                                                                            \
+  }                                                                                                  \
+  template <class Second> __device__ inline wavelift::mixed<First, Second>(max)(First a, Second b) { \
+    wavelift::mixed<First, Second> x = a, y = b;                                                     \
+    return y > x ? y : x;                                                                            \
+  }
+WAVELIFT_MIXED(unsigned char)
+WAVELIFT_MIXED(short)
+WAVELIFT_MIXED(unsigned short)
+WAVELIFT_MIXED(int)
+WAVELIFT_MIXED(unsigned)
+WAVELIFT_MIXED(long)
+WAVELIFT_MIXED(unsigned long)
+WAVELIFT_MIXED(long long)
+WAVELIFT_MIXED(unsigned long long)
+#undef WAVELIFT_MIXED
 
 #define WAVELIFT_MIN_MAX(least, greatest, T)                                                   \
   template <class = void> __host__ __device__ inline T least(T a, T b) { return a < b ? a : b; } \

@@ -27,6 +27,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
+#ifdef __HIP__
+#include <math.h>
+#endif
 #endif
 
 // The CUDA that ported code sees. The device and the host must agree on the capability, or the

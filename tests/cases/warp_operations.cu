@@ -36,6 +36,7 @@ __global__ void fullWarps(int hostWarpSize) {
     sum += k, least = min(least, k), greatest = max(greatest, unsigned(k)), parity ^= k;
     peers |= unsigned(k == key(t)) << l, positive |= unsigned(k > 0) << l;
   }
+  EXPECT(min(-1, threadIdx.x) == threadIdx.x && max((1ull << 60) + 1, lane) % 2 == 1);
   EXPECT(__reduce_add_sync(all, unsigned(key(t))) == total);
   EXPECT(__reduce_add_sync(mask, key(t)) == sum);
   EXPECT(__reduce_min_sync(mask, key(t)) == least);
@@ -62,7 +63,7 @@ int main() {
   CHECK(cudaGetDeviceProperties(&properties, 0));
   CHECK(cudaDeviceGetAttribute(&attribute, cudaDevAttrWarpSize, 0));
   register size_t large = max(size_t(1) << 40, sizeof(int));
-  if (attribute != 32 || min(2.5, 1.5f) != 1.5 || large != size_t(1) << 40) { printf("FAIL on the host\n"); return 1; }
+  if (attribute != 32 || min(2.5, 1.5f) != 1.5 || large != size_t(1) << 40 || !isfinite(1.0f)) { printf("FAIL on the host\n"); return 1; }
   CHECK(cudaFuncSetCacheConfig(fullWarps, cudaFuncCachePreferL1));
   fullWarps<<<1, dim3(24, 4)>>>(properties.warpSize);
   shortWarp << <1, 40 >> >();
