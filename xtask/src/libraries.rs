@@ -55,10 +55,15 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 fn port(input: &Path, args: &Args, options: &[&str]) -> Result<Vec<Value>> {
+    port_with(input, &[&["--arch", &args.arch], options].concat())
+}
+
+/// The results of `wavelift port`, of which there is at least one.
+pub fn port_with(input: &Path, options: &[&str]) -> Result<Vec<Value>> {
     let output = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
         .args(["run", "--quiet", "--package", "wavelift", "--", "port"])
         .arg(input)
-        .args(["--format", "json", "--arch", &args.arch])
+        .args(["--format", "json"])
         .args(options)
         .stderr(std::io::stderr())
         .output()?;

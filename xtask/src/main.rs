@@ -15,6 +15,7 @@ mod nodes;
 mod opcodes;
 mod report;
 mod rocrand;
+mod sycl;
 mod torch_table;
 mod variables;
 
@@ -49,6 +50,8 @@ enum Task {
     Opcodes(opcodes::Args),
     /// Run every case of Debian's rocRAND tests
     Rocrand(rocrand::Args),
+    /// Port the test programs to SYCL and run them, with oneMKL and oneDPL (4 GB to install)
+    Sycl(sycl::Args),
     /// Regenerate the table of what PyTorch's hipify replaces
     TorchTable(torch_table::Args),
     /// Check the HTML reports in Chromium, and draw docs/report.png again
@@ -73,6 +76,7 @@ fn main() -> anyhow::Result<()> {
         Task::Libraries(args) => libraries::run(&args),
         Task::Report => report::run(),
         Task::Kernels(args) => kernels::run(&args),
+        Task::Sycl(args) => sycl::run(&args),
         Task::Nodes(args) => nodes::run(&args),
         Task::Opcodes(args) => opcodes::run(&args),
     }

@@ -134,20 +134,31 @@ pub struct Mapping {
     /// The header that Wavelift adds to define it, if HIP itself does not.
     pub support_header: Option<&'static str>,
     pub note: Option<&'static str>,
+    /// What it becomes in SYCL, in words.
+    pub sycl: String,
 }
 
 /// Looks up a CUDA name such as `cudaMalloc`, or a header such as `cuda_fp16.h`.
 pub fn explain(cuda: &str) -> Option<Mapping> {
     let of_name = name(cuda).map(|name| (name.library, name.hip, name.support, name.note()));
-    let (library, hip, support_header, note) = of_name.or_else(|| {
-        header(cuda.as_bytes()).map(|header| (header.library, header.hip, None, header.note))
-    })?;
+    let of_header =
+        || header(cuda.as_bytes()).map(|header| (header.library, header.hip, None, header.note));
+    // HIP keeps the words of the language itself, so only SYCL's table lists them.
+    let sycl = crate::sycl::explain(cuda);
+    let of_language = || {
+        sycl.as_ref()
+            .map(|(name, _)| ("device", Some(*name), None, None))
+    };
+    let (library, hip, support_header, note) = of_name.or_else(of_header).or_else(of_language)?;
     Some(Mapping {
         cuda: cuda.to_owned(),
         library,
         hip,
         support_header,
         note,
+        sycl: sycl.map_or("It has no counterpart in SYCL.".to_owned(), |(_, text)| {
+            text
+        }),
     })
 }
 
@@ -163,6 +174,7 @@ impl fmt::Display for Mapping {
             write!(f, ", from the support header wavelift/{header}")?;
         }
         write!(f, ".")?;
-        self.note.map_or(Ok(()), |note| write!(f, "\n{note}"))
+        self.note.map_or(Ok(()), |note| write!(f, "\n{note}"))?;
+        write!(f, "\n\n{}", self.sycl)
     }
 }

@@ -2,11 +2,11 @@
 
 wavelift_diagnostic::codes! {
     UNSUPPORTED_API, "unsupported-api", Error,
-        "The code uses a CUDA function, type or constant that HIP has no counterpart for. It is left \
+        "The code uses a CUDA function, type or constant that the new language has no counterpart for. It is left \
          as it was, after a comment that starts with `wavelift:`, so the compiler refuses it too. In \
          an `#if` branch that is off by default this is a warning.";
     UNSUPPORTED_HEADER, "unsupported-header", Error,
-        "The code includes a CUDA header that ROCm has no counterpart for. The line is left as it \
+        "The code includes a CUDA header that the new language has no counterpart for. The line is left as it \
          was and marked. Remove it if nothing from it is used.";
     UNSUPPORTED_PTX, "unsupported-ptx", Error,
         "Inline PTX is NVIDIA's assembly language, and AMD GPUs cannot run it. Most integer, bit, \
@@ -15,6 +15,15 @@ wavelift_diagnostic::codes! {
     DEVICE_LAUNCH, "device-launch", Error,
         "A kernel is launched from device code. CUDA calls this dynamic parallelism; HIP does not \
          have it.";
+    UNSUPPORTED_CONSTRUCT, "unsupported-construct", Error,
+        "The code uses something of CUDA's language that SYCL lacks, such as a launch through a \
+         function pointer or a barrier across blocks, or a macro hides a part of a launch or a \
+         declaration. It is left as it was and marked.";
+    MISSED_BARRIER, "missed-barrier", Warning,
+        "CUDA's barrier does not wait for threads that have returned. SYCL's must be reached by \
+         every work-item of the group, or the kernel hangs or computes wrong results. Most early \
+         returns are rewritten to clear a flag instead; this one could not be. It is harmless if all \
+         threads of a block take the same side.";
     UNREADABLE_SOURCE, "unreadable-source", Error,
         "A file with a source's name is UTF-16, binary or larger than 256 MiB. It was copied \
          without being migrated.";

@@ -7,6 +7,10 @@ use std::path::{Path, PathBuf};
 pub enum Error {
     #[error("nothing to migrate; name a CUDA file or a project's folder")]
     NoInput,
+    #[error(
+        "a migration to SYCL renames the sources and keeps no CUDA build; write it to a new folder with -o"
+    )]
+    SyclNeedsFolder,
     #[error("cannot read {}: {cause}; check the path and its permissions", path.display())]
     Read { path: PathBuf, cause: io::Error },
     #[error("cannot write {}: {cause}; choose another output folder", path.display())]

@@ -1,7 +1,7 @@
-//! Migrates CUDA to HIP by editing it. Needs no compiler and no CUDA headers.
+//! Migrates CUDA to HIP or SYCL by editing it. Needs no compiler and no CUDA headers.
 //!
 //! `tree` reads the input and writes the output. `syntax`, `symbols` and `api` are the front end,
-//! which knows CUDA and no target language. `hip` turns what they found into edits, and `build`
+//! which knows CUDA and no target language. `hip` and `sycl` turn what they found into edits, and `build`
 //! does the same for Makefiles and CMake files. `single_tree` turns those edits into few enough
 //! to keep the CUDA build.
 
@@ -20,6 +20,7 @@ mod outcome;
 mod parallel;
 mod rules;
 mod single_tree;
+mod sycl;
 mod symbols;
 mod syntax;
 mod tree;
@@ -56,10 +57,21 @@ pub enum Destination<'a> {
     DryRun,
 }
 
+/// What to migrate to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Language {
+    #[default]
+    Hip,
+    /// SYCL 2020, with DPC++'s extensions.
+    Sycl,
+}
+
 /// How to migrate. Start from `Options::default()` and set fields.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
+    pub language: Language,
     /// Where `#include` looks, as with `-I`. Headers found there are migrated too.
     pub include_dirs: Vec<PathBuf>,
     /// Files and folders of the input that are copied as they are, such as vendored code.
@@ -174,6 +186,13 @@ pub fn migrate_to(
 ) -> Result<Report, Error> {
     let first = inputs.first().ok_or(Error::NoInput)?;
     let first = tree::locate(first).map_err(Error::reading(first))?;
+    let is_sycl = options.language == Language::Sycl;
+    if is_sycl
+        && (options.single_tree
+            || matches!(destination, Destination::InPlace | Destination::Patch(_)))
+    {
+        return Err(Error::SyclNeedsFolder);
+    }
     let is_in_place = matches!(destination, Destination::InPlace);
     let journal = is_in_place
         .then(|| Journal::open(tree::folder_of(&first)))
@@ -192,9 +211,15 @@ pub fn migrate_to(
         spares_builds: output.is_none() || options.single_tree,
         sources: sources.collect::<Result<_, _>>()?,
     };
-    let input = Input::read(inputs, &reading, options)?;
-    let (is_torch, about_torch) = single_tree::is_torch_extension(&input);
-    let mut outcome = if options.single_tree || is_torch {
+    let mut input = Input::read(inputs, &reading, options)?;
+    let (is_torch, about_torch) = if is_sycl {
+        Default::default()
+    } else {
+        single_tree::is_torch_extension(&input)
+    };
+    let mut outcome = if is_sycl {
+        sycl::port(&mut input)
+    } else if options.single_tree || is_torch {
         single_tree::port(&input, is_torch, options.overwrite)
     } else {
         let mut outcome = Outcome::from(hip::port(&input));

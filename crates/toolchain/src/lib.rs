@@ -1,4 +1,4 @@
-//! Finds, installs and calls the HIP compiler, and unpacks packaged ROCm libraries.
+//! Finds, installs and calls the HIP and SYCL compilers, and unpacks packaged ROCm libraries.
 //!
 //! Nothing here needs root or changes the system: whatever is missing goes into the user's
 //! [`Cache`], with progress on standard error.
@@ -21,6 +21,7 @@ mod library;
 mod managed;
 mod rocm;
 mod rpath;
+mod sycl;
 mod sysroot;
 mod toolchain;
 
@@ -30,6 +31,7 @@ pub use debian::Package;
 pub use error::{Error, Result, output_of};
 pub use launcher::write_launcher;
 pub use library::{Availability, Library, RealLibraries, UnavailableCall};
+pub use sycl::{SYCL_LICENCE, SyclLibrary, SyclToolchain};
 pub use sysroot::{Sysroot, unpack};
 pub use toolchain::{Origin, Toolchain};
 

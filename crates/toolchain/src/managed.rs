@@ -181,10 +181,14 @@ fn fetch_with_apt(cache: &Cache, tree: &Path) -> Result<()> {
     Ok(())
 }
 
-fn fetch_with_conda(tree: &Path) -> Result<()> {
-    let client = ["micromamba", "mamba", "conda"]
+pub(crate) fn conda_client() -> Option<PathBuf> {
+    ["micromamba", "mamba", "conda"]
         .into_iter()
         .find_map(host::find_program)
+}
+
+fn fetch_with_conda(tree: &Path) -> Result<()> {
+    let client = conda_client()
         .ok_or_else(|| Error::unavailable("neither micromamba nor conda is on PATH", ""))?;
     let specs = CONDA_COMPILER.map(|name| format!("{name}={LLVM}"));
     progress(format_args!(
@@ -192,6 +196,11 @@ fn fetch_with_conda(tree: &Path) -> Result<()> {
         specs.join(" "),
         client.display()
     ));
+    create_with_conda(&client, tree, &specs)
+}
+
+/// Makes the environment `env` in `tree`.
+pub(crate) fn create_with_conda(client: &Path, tree: &Path, specs: &[String]) -> Result<()> {
     let mut create = Command::new(client);
     create
         .args([

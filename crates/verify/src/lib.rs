@@ -22,6 +22,7 @@ mod run;
 mod shard;
 mod stage;
 mod suite;
+mod sycl;
 mod verdict;
 mod work_dir;
 mod workers;
@@ -48,7 +49,10 @@ pub use project::{BuildOptions, Project};
 pub use recording::Recording;
 pub use report::{Platform, Status, TargetResult};
 pub use shard::Shard;
-pub use suite::{BuildSystem, PLAN_FILE, Plan, Suite, is_build_file, verify_suite};
+pub use suite::{
+    BuildSystem, PLAN_FILE, Plan, Suite, is_build_file, verify_suite, verify_sycl_suite,
+};
+pub use sycl::{SyclContext, is_sycl, verify_sycl};
 pub use verdict::{Criteria, without_colours};
 pub use work_dir::WorkDir;
 pub use workers::in_parallel;
@@ -135,7 +139,7 @@ pub fn verify(request: &Request, context: &Context) -> Result<Vec<TargetResult>>
                     &options.criteria,
                 );
                 if result.status == Status::Passed {
-                    run.discard_folder();
+                    run::discard_folder(&logs);
                 }
                 let (target, executable) = (artifact.target, executable.clone());
                 let libraries = libraries.real.clone();

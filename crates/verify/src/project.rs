@@ -40,6 +40,8 @@ pub(crate) struct Source {
     /// Its path within the project.
     pub name: String,
     pub language: Language,
+    /// Whether it or a header of the project mentions SYCL.
+    pub has_sycl: bool,
     /// By its text. The compiled object knows better, where there is one.
     pub seems_to_define_main: bool,
     /// For this source alone. They come before the project's.
@@ -185,6 +187,7 @@ fn files_below(top: &Path) -> Result<Vec<PathBuf>> {
 struct Scan {
     includes: Vec<PathBuf>,
     has_device_code: bool,
+    has_sycl: bool,
     has_main: bool,
 }
 
@@ -207,11 +210,12 @@ impl Scanner {
     /// C++ that comes near no device code is spared one compiler pass for each target.
     fn source(&mut self, path: &Path, root: &Path) -> Result<Source> {
         let (mut pending, mut seen) = (vec![path.to_owned()], BTreeSet::new());
-        let mut has_device_code = false;
+        let (mut has_device_code, mut has_sycl) = (false, false);
         while let Some(file) = pending.pop() {
             if seen.insert(file.clone()) {
                 let scan = self.scan(&file)?;
                 has_device_code |= scan.has_device_code;
+                has_sycl |= scan.has_sycl;
                 pending.extend(scan.includes);
             }
         }
@@ -228,6 +232,7 @@ impl Scanner {
                 _ => Language::Hip,
             },
             flags: Vec::new(),
+            has_sycl,
             seems_to_define_main: self.scan(path)?.has_main,
         })
     }
@@ -243,6 +248,7 @@ impl Scanner {
                  thrust|hipcub|rocprim|rocwmma|_kernel\\.h|hip_(fp|bf)|hip_cooperative",
             )
         });
+        static SYCL: LazyLock<Regex> = LazyLock::new(|| pattern("sycl|SYCL|oneapi"));
         static MAIN: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"(?-u)\b(int|auto|void)\s+main\s*\("));
 
@@ -260,6 +266,7 @@ impl Scanner {
         let scan = Scan {
             includes,
             has_device_code: DEVICE_CODE.is_match(&code),
+            has_sycl: SYCL.is_match(&code),
             has_main: MAIN.is_match(&code),
         };
         self.scans.insert(path.to_owned(), scan.clone());

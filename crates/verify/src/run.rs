@@ -4,8 +4,9 @@ use std::{
     ffi::OsString,
     fs::{self, File},
     io::Read,
-    path::{Path, PathBuf},
+    path::Path,
     process::Command,
+    sync::atomic::AtomicBool,
     time::{Duration, Instant, SystemTime},
 };
 
@@ -21,6 +22,7 @@ use crate::{
 
 /// Where, among a run's logs, the runtime keeps the contents of buffers.
 pub(crate) const SNAPSHOT_FOLDER: &str = "snapshots";
+const STAGE_FOLDER: &str = "folder";
 
 pub(crate) struct Run<'a> {
     pub target: Target,
@@ -67,16 +69,11 @@ impl<'a> Run<'a> {
         options: &RunOptions,
         context: &Context,
     ) -> Result<Observation> {
-        let folder = stage::mirror(&options.folder, &self.stage())?;
-        let mut command = Command::new(executable);
-        command.current_dir(&folder).env("PWD", &folder);
-        command.args(
-            options
-                .arguments
-                .iter()
-                .map(|argument| reachable(argument, &folder)),
-        );
-        self.watch(&mut command, options, context)
+        self.watch(
+            &mut staged(executable, options, self.logs)?,
+            options,
+            context,
+        )
     }
 
     /// Runs a command that is ready but for the emulated GPUs.
@@ -108,33 +105,56 @@ impl<'a> Run<'a> {
         let emulation = Emulation::attach(command, settings, context.runtime_dir, self.logs)?;
         self.libraries.offer_to(command, self.logs)?;
 
-        let [stdout, stderr] = ["stdout.log", "stderr.log"].map(|name| self.logs.join(name));
-        let files = [
-            &File::create(&stdout).at(&stdout)?,
-            &File::create(&stderr).at(&stderr)?,
-        ];
-        let start = Instant::now();
-        let ending = process::supervise(command, files, options.timeout, context.interrupted)?;
-        Ok(Observation {
-            ending,
-            was_skipped: false,
-            duration: start.elapsed(),
-            ended_at: SystemTime::now(),
-            stdout: read_output(&stdout)?,
-            stderr: read_output(&stderr)?,
-            evidence: emulation.evidence()?,
-            unavailable_call: RealLibraries::unavailable_call(self.logs),
-        })
+        let mut seen = supervised(command, options, self.logs, context.interrupted)?;
+        seen.evidence = emulation.evidence()?;
+        seen.unavailable_call = RealLibraries::unavailable_call(self.logs);
+        Ok(seen)
     }
+}
 
-    /// Frees the space of the copy that the program ran in.
-    pub fn discard_folder(&self) {
-        let _ = fs::remove_dir_all(self.stage());
-    }
+/// The command that runs `executable` in a private copy of its folder, among its `logs`.
+pub(crate) fn staged(executable: &Path, options: &RunOptions, logs: &Path) -> Result<Command> {
+    let folder = stage::mirror(&options.folder, &logs.join(STAGE_FOLDER))?;
+    let mut command = Command::new(executable);
+    command.current_dir(&folder).env("PWD", &folder);
+    command.args(
+        options
+            .arguments
+            .iter()
+            .map(|argument| reachable(argument, &folder)),
+    );
+    Ok(command)
+}
 
-    fn stage(&self) -> PathBuf {
-        self.logs.join("folder")
-    }
+/// Frees the space of the copy that the program ran in.
+pub(crate) fn discard_folder(logs: &Path) {
+    let _ = fs::remove_dir_all(logs.join(STAGE_FOLDER));
+}
+
+/// Runs a command that is ready. What the device did is left for the caller to add.
+pub(crate) fn supervised(
+    command: &mut Command,
+    options: &RunOptions,
+    logs: &Path,
+    interrupted: &AtomicBool,
+) -> Result<Observation> {
+    let [stdout, stderr] = ["stdout.log", "stderr.log"].map(|name| logs.join(name));
+    let files = [
+        &File::create(&stdout).at(&stdout)?,
+        &File::create(&stderr).at(&stderr)?,
+    ];
+    let start = Instant::now();
+    let ending = process::supervise(command, files, options.timeout, interrupted)?;
+    Ok(Observation {
+        ending,
+        was_skipped: false,
+        duration: start.elapsed(),
+        ended_at: SystemTime::now(),
+        stdout: read_output(&stdout)?,
+        stderr: read_output(&stderr)?,
+        evidence: Evidence::default(),
+        unavailable_call: None,
+    })
 }
 
 /// A path that the user typed from their own folder would be lost in the program's.

@@ -8,7 +8,7 @@ use wavelift_protocol::WarpOperation;
 use wavelift_toolchain::UnavailableCall;
 
 use crate::{
-    Error, Evidence, Recording, Result, Status, TargetResult, codes, google_test,
+    Error, Evidence, Platform, Recording, Result, Status, TargetResult, codes, google_test,
     process::{Ending, MAX_OUTPUT_BYTES},
     run::Observation,
 };
@@ -166,7 +166,13 @@ pub(crate) fn judge(result: &mut TargetResult, seen: Observation, criteria: &Cri
         Status::Passed
     };
     if result.status == Status::Passed && evidence.findings.is_empty() {
-        result.evidence.push("no device fault".to_owned());
+        let fact = match result.target {
+            Platform::Gpu(_) => "no device fault",
+            Platform::SyclCpu => {
+                "no launch refused or cut short (the CPU device checks no addresses)"
+            }
+        };
+        result.evidence.push(fact.to_owned());
     }
     if result.status == Status::Passed {
         note_upper_lanes(result, evidence);

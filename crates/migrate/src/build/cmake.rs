@@ -33,11 +33,11 @@ const COMPILERS: [&str; 4] = [
     "nvcc",
 ];
 
-struct Command {
-    name: String,
-    bytes: Range<usize>,
+pub(super) struct Command {
+    pub name: String,
+    pub bytes: Range<usize>,
     /// Without their quotes, each with whether it had any.
-    arguments: Vec<(Range<usize>, bool)>,
+    pub arguments: Vec<(Range<usize>, bool)>,
 }
 
 /// Returns whether the file includes the module afterwards.
@@ -47,11 +47,7 @@ pub(super) fn rewrite(script: &mut Script, support: &Path) -> bool {
         support.join(MODULE).display()
     );
     let mut uses_module = script.text.contains(&include);
-    let newline = if script.text.contains("\r\n") {
-        "\r\n"
-    } else {
-        "\n"
-    };
+    let newline = script.newline();
     let mentions_cuda = script.text.to_ascii_lowercase().contains("cuda");
     for command in commands(&script.text).into_iter().filter(|_| mentions_cuda) {
         let words: Vec<String> = command
@@ -101,7 +97,7 @@ pub(super) fn rewrite(script: &mut Script, support: &Path) -> bool {
             }
         }
         for (bytes, _) in &command.arguments {
-            rename_twins(script, bytes.clone());
+            rename_twins(script, bytes.clone(), "HIP");
             script.flag_probes(bytes.clone());
         }
         for (index, pair) in words.windows(2).enumerate() {
@@ -135,7 +131,7 @@ pub(super) fn rewrite(script: &mut Script, support: &Path) -> bool {
     uses_module
 }
 
-fn options(script: &mut Script, command: &Command, words: &[String]) {
+pub(super) fn options(script: &mut Script, command: &Command, words: &[String]) {
     let is_for_compiler = words
         .iter()
         .any(|word| word.contains("CUDA") || word.contains("NVCC"));
@@ -168,7 +164,7 @@ fn options(script: &mut Script, command: &Command, words: &[String]) {
     }
 }
 
-fn rename_twins(script: &mut Script, within: Range<usize>) {
+pub(super) fn rename_twins(script: &mut Script, within: Range<usize>, language: &str) {
     for twin in TWINS {
         let stem = twin.trim_end_matches('*');
         let text = &script.text[within.clone()];
@@ -180,7 +176,8 @@ fn rename_twins(script: &mut Script, within: Range<usize>) {
         for start in starts.into_iter().map(|at| within.start + at) {
             script.edits.replace(
                 start..start + stem.len(),
-                stem.replace("CUDA", "HIP").replace("cuda", "hip"),
+                stem.replace("CUDA", language)
+                    .replace("cuda", &language.to_ascii_lowercase()),
             );
         }
     }
@@ -193,7 +190,7 @@ pub fn spans(text: &str) -> Vec<(String, Range<usize>)> {
     commands.map(|one| (one.name, one.bytes)).collect()
 }
 
-fn commands(text: &str) -> Vec<Command> {
+pub(super) fn commands(text: &str) -> Vec<Command> {
     let mut commands = Vec::new();
     let mut current: Option<Command> = None;
     let (mut at, mut depth) = (0, 0usize);

@@ -11,10 +11,7 @@ const TARGETS: &str = "$(addprefix --offload-arch=,$(HIP_ARCHS))";
 pub(super) fn rewrite(script: &mut Script) {
     let lines = logical_lines(&script.text);
     let lowercase = script.text.to_ascii_lowercase();
-    if !["nvcc", "cuda", "-gencode", "sm_", "-xcompiler", "-x cu"]
-        .iter()
-        .any(|sign| lowercase.contains(sign))
-    {
+    if !is_for_cuda(&lowercase) {
         return;
     }
     let mut compilers = vec!["nvcc".to_owned()];
@@ -24,11 +21,7 @@ pub(super) fn rewrite(script: &mut Script) {
         let text = &lowercase[line.clone()];
         let is_recipe = text.starts_with('\t');
         if !is_recipe && !text.trim().is_empty() {
-            let first = text
-                .split_once(':')
-                .and_then(|(_, needs)| needs.split_whitespace().next());
-            makes_from_c =
-                first.is_some_and(|first| first.ends_with(".c")) || text.starts_with(".c.o");
+            makes_from_c = is_rule_for_c(text);
         }
         let variable = text
             .split_once('=')
@@ -38,13 +31,17 @@ pub(super) fn rewrite(script: &mut Script) {
         if names_compiler {
             compilers.extend(variable.map(|name| format!("$({name})")));
         }
-        if is_recipe && names_compiler && has_cpp_standard {
-            keep_c_as_c(script, line.clone(), makes_from_c);
+        if is_recipe
+            && names_compiler
+            && has_cpp_standard
+            && compiles_c(&script.text[line.clone()], makes_from_c)
+        {
+            script
+                .edits
+                .insert(line.start + text.trim_end().len(), C_STANDARD);
         }
-        let holds_options = variable
-            .is_some_and(|name| ["flag", "opt", "cu"].iter().any(|part| name.contains(part)));
         let context = nvcc::Context {
-            is_for_compiler: names_compiler || holds_options,
+            is_for_compiler: names_compiler || variable.is_some_and(holds_options),
             targets: TARGETS,
             code_object: "--genco",
             separator: " ",
@@ -61,6 +58,7 @@ pub(super) fn rewrite(script: &mut Script) {
         rename_compiler(
             script,
             line,
+            "nvcc",
             if is_separate && !is_condition {
                 "hipcc -fgpu-rdc"
             } else {
@@ -70,10 +68,31 @@ pub(super) fn rewrite(script: &mut Script) {
     }
 }
 
+pub(super) fn is_for_cuda(lowercase: &str) -> bool {
+    ["nvcc", "cuda", "-gencode", "sm_", "-xcompiler", "-x cu"]
+        .iter()
+        .any(|sign| lowercase.contains(sign))
+}
+
+pub(super) fn holds_options(lowercase_name: &str) -> bool {
+    ["flag", "opt", "cu"]
+        .iter()
+        .any(|part| lowercase_name.contains(part))
+}
+
+pub(super) fn is_rule_for_c(line: &str) -> bool {
+    let first = line
+        .split_once(':')
+        .and_then(|(_, needs)| needs.split_whitespace().next());
+    first.is_some_and(|first| first.ends_with(".c")) || line.starts_with(".c.o")
+}
+
 /// nvcc ignores a C++ standard for a C file, and clang refuses it unless a later option names C's.
-fn keep_c_as_c(script: &mut Script, recipe: Range<usize>, makes_from_c: bool) {
-    const STANDARD: &str = " -std=gnu17";
-    let text = script.text[recipe.clone()].trim_end();
+pub(super) const C_STANDARD: &str = " -std=gnu17";
+
+/// Whether `recipe` is one command that compiles C alone.
+pub(super) fn compiles_c(recipe: &str, makes_from_c: bool) -> bool {
+    let text = recipe.trim_end();
     let mut words = text.split_whitespace();
     let is_cpp = |word: &str| {
         word.starts_with("-x")
@@ -82,10 +101,8 @@ fn keep_c_as_c(script: &mut Script, recipe: Range<usize>, makes_from_c: bool) {
                 .any(|end| word.ends_with(end))
     };
     let is_c = |word: &str| word.ends_with(".c") || (makes_from_c && matches!(word, "$<" | "$^"));
-    let is_one_command = !text.contains([';', '|', '&']) && !text.ends_with(STANDARD);
-    if is_one_command && words.clone().any(is_c) && !words.any(is_cpp) {
-        script.edits.insert(recipe.start + text.len(), STANDARD);
-    }
+    let is_one_command = !text.contains([';', '|', '&']) && !text.ends_with(C_STANDARD);
+    is_one_command && words.clone().any(is_c) && !words.any(is_cpp)
 }
 
 /// `text` with the values of its plain variables in place of `$(NAME)`. Others stay as they are.
@@ -117,7 +134,7 @@ pub(super) fn expand(text: &str) -> String {
 }
 
 /// Lines joined by their backslashes, without comments.
-fn logical_lines(text: &str) -> Vec<Range<usize>> {
+pub(super) fn logical_lines(text: &str) -> Vec<Range<usize>> {
     let mut lines = Vec::new();
     let (mut start, mut at) = (0, 0);
     for line in text.split_inclusive('\n') {
@@ -135,8 +152,9 @@ fn logical_lines(text: &str) -> Vec<Range<usize>> {
     lines
 }
 
-fn rename_compiler(script: &mut Script, line: Range<usize>, compiler: &str) {
-    for name in script.occurrences(line.clone(), "nvcc") {
+pub(super) fn rename_compiler(script: &mut Script, line: Range<usize>, old: &str, compiler: &str) {
+    let program = compiler.split(' ').next().unwrap_or_default();
+    for name in script.occurrences(line.clone(), old) {
         let (before, after) = (
             &script.text[line.start..name.start],
             &script.text[name.end..line.end],
@@ -163,11 +181,12 @@ fn rename_compiler(script: &mut Script, line: Range<usize>, compiler: &str) {
         let is_looked_up = before.contains("which") || before.contains("command -v");
         script.edits.replace(
             name.start - path..name.end,
-            if is_looked_up { "hipcc" } else { compiler },
+            if is_looked_up { program } else { compiler },
         );
         if is_probe {
-            let cause =
-                "the build reads nvcc's version, and hipcc prints its own differently".to_owned();
+            let cause = format!(
+                "the build reads {old}'s version, and {program} prints its own differently"
+            );
             script.report(
                 name.start,
                 cause,

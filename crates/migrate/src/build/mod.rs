@@ -3,6 +3,7 @@
 mod cmake;
 mod make;
 mod nvcc;
+pub mod sycl;
 
 use std::ops::Range;
 use std::path::Path;
@@ -96,6 +97,8 @@ struct Script<'a> {
     edits: Edits<'a>,
     findings: Vec<Finding>,
     shown: &'a str,
+    /// Rows that go before those of the table of nvcc's options.
+    own_options: &'static str,
 }
 
 impl<'a> Script<'a> {
@@ -115,6 +118,15 @@ impl<'a> Script<'a> {
             edits: Edits::new(bytes),
             findings: Vec::new(),
             shown,
+            own_options: "",
+        }
+    }
+
+    fn newline(&self) -> &'static str {
+        if self.text.contains("\r\n") {
+            "\r\n"
+        } else {
+            "\n"
         }
     }
 

@@ -66,10 +66,13 @@ pub fn rewrite(script: &mut Script, within: Range<usize>, context: &Context) {
         let (value, value_end) = value_after(&script.text[..within.end], at);
         let value_text = &script.text[value.clone()];
         let is_apples = name == "-arch" && matches!(value_text, "x86_64" | "arm64" | "i386");
-        let row = rows(OPTIONS).find(|[spellings, wanted, _]| {
-            spellings.is_some_and(|spellings| spellings.split(' ').any(|spelling| spelling == name))
-                && wanted.is_none_or(|wanted| wanted == "*" || wanted == value_text)
-        });
+        let row = rows(script.own_options)
+            .chain(rows(OPTIONS))
+            .find(|[spellings, wanted, _]| {
+                spellings
+                    .is_some_and(|spellings| spellings.split(' ').any(|spelling| spelling == name))
+                    && wanted.is_none_or(|wanted| wanted == "*" || wanted == value_text)
+            });
         let Some([_, takes_value, replacement]) = row.filter(|_| !is_apples) else {
             continue;
         };

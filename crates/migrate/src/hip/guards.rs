@@ -101,6 +101,11 @@ pub fn ported(name: &str, arch: Known) -> Known {
 }
 
 pub(super) fn check(file: &mut Rewriter) {
+    check_capability(file);
+    check_existing_hip(file);
+}
+
+pub fn check_capability(file: &mut Rewriter) {
     let source = file.source;
     let on_a_later_gpu = Skipped::new(source, &|name| ported(name, Known::Value(i64::MAX)));
     let vanished: Vec<_> = (file.reaches.skipped_when_ported[1].ranges().iter())
@@ -118,6 +123,10 @@ pub(super) fn check(file: &mut Rewriter) {
         );
         file.report(directive.start, finding);
     }
+}
+
+fn check_existing_hip(file: &mut Rewriter) {
+    let source = file.source;
     let mentions_lanes = |token: usize| {
         let text = source.text(token).to_ascii_lowercase();
         ["warp", "wave", "shfl", "ballot", "lane"]

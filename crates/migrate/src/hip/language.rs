@@ -92,7 +92,7 @@ pub(super) fn matching_angle(
 }
 
 /// C++17 removed the keyword, and nvcc still takes it.
-fn drop_register(file: &mut Rewriter, token: usize) {
+pub fn drop_register(file: &mut Rewriter, token: usize) {
     let source = file.source;
     let declaration = (token..token + 8).map(|next| source.text(next));
     let names_a_register = declaration

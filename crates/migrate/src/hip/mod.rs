@@ -1,14 +1,14 @@
 //! The HIP back end: one pass to a file, each turning what the front end found into edits.
 
-mod guards;
+pub mod guards;
 mod includes;
-mod language;
+pub mod language;
 mod libraries;
 mod names;
 mod overloads;
-mod ptx;
+pub mod ptx;
 mod rtc;
-mod rules;
+pub mod rules;
 mod support;
 mod vectors;
 
@@ -103,21 +103,21 @@ pub fn port(input: &Input) -> Ported {
     }
 }
 
-/// One source on its way to HIP.
-struct Rewriter<'a> {
-    entry: &'a Entry,
+/// One source on its way to another language.
+pub struct Rewriter<'a> {
+    pub entry: &'a Entry,
     source: &'a Source,
     reaches: Reaches,
     /// The tokens that a rule of the user's takes care of.
-    claimed: HashSet<usize>,
-    edits: Edits<'a>,
+    pub claimed: HashSet<usize>,
+    pub edits: Edits<'a>,
     findings: Vec<Finding>,
     /// The support headers that define what the edits have used.
-    support: BTreeSet<&'static str>,
+    pub support: BTreeSet<&'static str>,
 }
 
 impl<'a> Rewriter<'a> {
-    fn new(entry: &'a Entry, source: &'a Source, index: &Index) -> Self {
+    pub fn new(entry: &'a Entry, source: &'a Source, index: &Index) -> Self {
         Self {
             entry,
             source,
@@ -130,29 +130,29 @@ impl<'a> Rewriter<'a> {
     }
 
     /// The names of the file, but for those in branches that are HIP already.
-    fn names(&self) -> Vec<(usize, &'a str)> {
+    pub fn names(&self) -> Vec<(usize, &'a str)> {
         self.source
             .names()
             .filter(|&(token, _)| self.is_cuda(token))
             .collect()
     }
 
-    fn is_cuda(&self, token: usize) -> bool {
+    pub fn is_cuda(&self, token: usize) -> bool {
         self.reaches.at(token) != Reach::AlreadyHip && !self.claimed.contains(&token)
     }
 
-    fn has_extension(&self, extension: &str) -> bool {
+    pub fn has_extension(&self, extension: &str) -> bool {
         self.entry
             .path
             .extension()
             .is_some_and(|own| own == extension)
     }
 
-    fn replace(&mut self, token: usize, text: &str) {
+    pub fn replace(&mut self, token: usize, text: &str) {
         self.edits.replace(self.source.span(token), text);
     }
 
-    fn report(&mut self, token: usize, mut finding: Finding) {
+    pub fn report(&mut self, token: usize, mut finding: Finding) {
         match self.reaches.at(token) {
             Reach::Built => {}
             Reach::Optional => finding.severity = finding.severity.min(Severity::Warning),
@@ -163,7 +163,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Marks code that cannot be migrated, and reports it.
-    fn refuse(&mut self, token: usize, finding: Finding) {
+    pub fn refuse(&mut self, token: usize, finding: Finding) {
         let cause = finding
             .cause
             .replace("*/", "* /")
@@ -185,7 +185,7 @@ impl<'a> Rewriter<'a> {
         self.report(token, finding);
     }
 
-    fn finish(mut self) -> PortedFile {
+    pub fn finish(mut self) -> PortedFile {
         self.findings.sort_by_key(|finding| finding.line);
         let mut seen = HashSet::new();
         self.findings.retain(|finding| seen.insert(finding.clone()));

@@ -6,7 +6,7 @@ use super::{Rewriter, includes};
 use crate::rules::{Match, Rules};
 
 /// Runs before the other passes.
-pub(super) fn claim<'r>(file: &mut Rewriter, rules: &'r Rules) -> Vec<Match<'r>> {
+pub fn claim<'r>(file: &mut Rewriter, rules: &'r Rules) -> Vec<Match<'r>> {
     let mut matches = rules.matches(file.source);
     matches.retain(|one| file.is_cuda(one.tokens.start));
     file.claimed
@@ -26,7 +26,7 @@ pub(super) fn claim<'r>(file: &mut Rewriter, rules: &'r Rules) -> Vec<Match<'r>>
 }
 
 /// Runs when the code in the holes has been migrated.
-pub(super) fn rewrite(file: &mut Rewriter, rules: &Rules, matches: &[Match]) {
+pub fn rewrite(file: &mut Rewriter, rules: &Rules, matches: &[Match]) {
     let source = file.source;
     let mut headers = BTreeSet::new();
     for one in matches.iter().rev() {

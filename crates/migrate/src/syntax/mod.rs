@@ -168,7 +168,7 @@ impl Source {
         let limit = self
             .directive_at(open)
             .map_or(self.tokens.len(), |directive| directive.end);
-        let mut depth = 0;
+        let (mut depth, mut braces) = (0, 0);
         let mut tokens = open..limit;
         while let Some(token) = tokens.next() {
             if self.is(token, Kind::DirectiveStart) {
@@ -180,7 +180,12 @@ impl Source {
                 text if text == closer && depth == 1 => return Some(token),
                 text if text == closer => depth -= 1,
                 // Giving up here keeps a file full of unclosed parentheses linear.
-                ";" if opener != "{" && self.before(open, 1) != "for" => return None,
+                ";" if opener != "{" && braces <= 0 && self.before(open, 1) != "for" => {
+                    return None;
+                }
+                // The body of a lambda.
+                "{" => braces += 1,
+                "}" => braces -= 1,
                 _ => {}
             }
         }

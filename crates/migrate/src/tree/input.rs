@@ -122,7 +122,16 @@ impl Input {
     pub fn moved_inputs(&self, output: &Path) -> Vec<PathBuf> {
         self.inputs
             .iter()
-            .map(|path| self.moved(path, output))
+            .map(|path| {
+                let renamed = self
+                    .entries
+                    .iter()
+                    .find(|entry| entry.path == *path && entry.is_file());
+                renamed.map_or_else(
+                    || self.moved(path, output),
+                    |entry| output.join(&entry.relative),
+                )
+            })
             .collect()
     }
 

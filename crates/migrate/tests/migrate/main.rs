@@ -7,6 +7,7 @@ mod findings;
 mod pytorch;
 mod single_tree;
 mod sources;
+mod sycl;
 mod trees;
 mod ways;
 

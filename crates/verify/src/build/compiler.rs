@@ -6,6 +6,7 @@ use std::{
     io::{Read, Seek},
     path::{Path, PathBuf},
     process::Command,
+    sync::atomic::AtomicBool,
     time::Duration,
 };
 
@@ -58,7 +59,7 @@ impl Pass {
 }
 
 /// One finished call.
-pub(super) struct Step {
+pub(crate) struct Step {
     pub command: String,
     pub messages: String,
     pub succeeded: bool,
@@ -202,16 +203,12 @@ impl Compiler<'_> {
                 format!("--offload-arch={target}").into(),
             ]);
         }
-        let suits_language = |flag: &&OsString| {
-            let flag = flag.to_string_lossy();
-            !flag.starts_with("-std=") || flag.contains("++") == (language != Language::C)
-        };
         arguments.extend(
             self.request
                 .project
                 .flags
                 .iter()
-                .filter(suits_language)
+                .filter(|flag| suits_language(flag, language))
                 .cloned(),
         );
         self.context.toolchain.hipcc(arguments)
@@ -222,17 +219,34 @@ impl Compiler<'_> {
         self.run(command, output)
     }
 
-    fn run(&self, mut command: Command, output: PathBuf) -> Result<Step> {
+    fn run(&self, command: Command, output: PathBuf) -> Result<Step> {
+        Step::run(command, output, self.objects, self.context.interrupted)
+    }
+}
+
+/// A language standard is for C or for C++.
+pub(crate) fn suits_language(flag: &OsStr, language: Language) -> bool {
+    let flag = flag.to_string_lossy();
+    !flag.starts_with("-std=") || flag.contains("++") == (language != Language::C)
+}
+
+impl Step {
+    /// Runs a compiler, whose temporary files go to `objects`.
+    pub fn run(
+        mut command: Command,
+        output: PathBuf,
+        objects: &Path,
+        interrupted: &AtomicBool,
+    ) -> Result<Self> {
         let description = format!("{command:?}");
         // A killed compiler leaves its temporary files behind.
-        command.env("TMPDIR", self.objects);
-        let mut log = tempfile::tempfile_in(self.objects).at(self.objects)?;
-        let ending =
-            process::supervise(&mut command, [&log; 2], TIMEOUT, self.context.interrupted)?;
+        command.env("TMPDIR", objects);
+        let mut log = tempfile::tempfile_in(objects).at(objects)?;
+        let ending = process::supervise(&mut command, [&log; 2], TIMEOUT, interrupted)?;
         let mut bytes = Vec::new();
         log.rewind()
             .and_then(|()| log.read_to_end(&mut bytes))
-            .at(self.objects)?;
+            .at(objects)?;
         let mut messages = String::from_utf8_lossy(&bytes).into_owned();
         if ending == Ending::TimedOut {
             messages += &format!(
@@ -240,7 +254,7 @@ impl Compiler<'_> {
                 TIMEOUT.as_secs()
             );
         }
-        Ok(Step {
+        Ok(Self {
             command: description,
             messages,
             succeeded: matches!(ending, Ending::Exited(status) if status.success()),

@@ -7,8 +7,9 @@ use std::{fs, path::PathBuf};
 
 use wavelift_arch::Target;
 
+pub(crate) use self::compiler::{Step, suits_language};
 use self::{
-    compiler::{Compiler, DeviceLinking, Pass, Step},
+    compiler::{Compiler, DeviceLinking, Pass},
     prelude::Prelude,
 };
 use crate::{

@@ -1,23 +1,22 @@
 //! Runs a project's own build for one configuration and target.
 
 use std::{
+    ffi::OsString,
     fs::{self, File},
     io::Write,
     path::{Path, PathBuf},
     process::Command,
+    sync::atomic::AtomicBool,
     time::Duration,
 };
-
-use wavelift_arch::Target;
 
 use super::{
     CMAKE_FOLDER,
     plan::{BuildSystem, Configuration},
-    rocm::Rocm,
     tree::Tree,
 };
 use crate::{
-    AtPath, Context, Error, Result,
+    AtPath, Error, Platform, Result,
     process::{self, Ending},
     run::read_output,
 };
@@ -26,13 +25,15 @@ const STEP_TIME_LIMIT: Duration = Duration::from_secs(4 * 60 * 60);
 
 pub(super) struct Builder<'a> {
     pub configuration: &'a Configuration,
-    pub target: Target,
+    pub platform: Platform,
     pub tree: Tree,
     /// Holds the tree and the logs.
     pub folder: PathBuf,
-    pub rocm: &'a Rocm,
+    /// Lets a command find the compiler and its libraries.
+    pub offer_tools: &'a dyn Fn(&mut Command),
+    pub cmake_options: Vec<OsString>,
     pub jobs: usize,
-    pub context: &'a Context<'a>,
+    pub interrupted: &'a AtomicBool,
 }
 
 impl Builder<'_> {
@@ -45,7 +46,7 @@ impl Builder<'_> {
         } else {
             folder.join(program)
         });
-        self.rocm.offer_to(&mut command, self.target);
+        (self.offer_tools)(&mut command);
         command
             .current_dir(&folder)
             .env("PWD", &folder)
@@ -93,9 +94,7 @@ impl Builder<'_> {
                 "--no-warn-unused-cli",
                 "-DCMAKE_BUILD_TYPE=Release",
             ]);
-            configure
-                .args(self.rocm.cmake_options(self.target))
-                .args(options);
+            configure.args(&self.cmake_options).args(options);
             compile.args(["--build", CMAKE_FOLDER, "--parallel", &jobs]);
             steps.extend([configure, compile]);
         }
@@ -122,19 +121,15 @@ impl Builder<'_> {
     pub fn capture(&self, command: &mut Command) -> Result<(bool, String)> {
         let path = self.folder.join("step.log");
         let file = File::create(&path).at(&path)?;
-        let outcome = match process::supervise(
-            command,
-            [&file; 2],
-            STEP_TIME_LIMIT,
-            self.context.interrupted,
-        ) {
-            Ok(ending) => (
-                matches!(ending, Ending::Exited(status) if status.success()),
-                read_output(&path)?,
-            ),
-            Err(error @ Error::File { .. }) => (false, format!("error: cannot start {error}")),
-            Err(error) => return Err(error),
-        };
+        let outcome =
+            match process::supervise(command, [&file; 2], STEP_TIME_LIMIT, self.interrupted) {
+                Ok(ending) => (
+                    matches!(ending, Ending::Exited(status) if status.success()),
+                    read_output(&path)?,
+                ),
+                Err(error @ Error::File { .. }) => (false, format!("error: cannot start {error}")),
+                Err(error) => return Err(error),
+            };
         fs::remove_file(&path).at(&path)?;
         Ok(outcome)
     }

@@ -5,29 +5,34 @@ mod cases;
 mod plan;
 mod relocate;
 mod rocm;
+mod sycl;
 mod tree;
 
 use std::{
     fs,
     path::{Path, PathBuf},
+    process::Command,
     sync::LazyLock,
 };
 
 use builder::Builder;
 use cases::Case;
+use plan::Configuration;
 pub use plan::{BuildSystem, PLAN_FILE, Plan};
 use regex::Regex;
 pub use relocate::is_build_file;
 use rocm::Rocm;
+pub use sycl::verify_sycl_suite;
 use tree::Tree;
 use wavelift_arch::Target;
 use wavelift_diagnostic::{Finding, Severity};
 
 use crate::{
-    AtPath, Context, Error, Result, RunOptions, Shard, Status, TargetResult, codes,
+    AtPath, Context, Error, Platform, Result, RunOptions, Shard, Status, TargetResult, WorkDir,
+    codes,
     divergence::{self, Outcome, Rerun},
-    libraries::{Libraries, Named},
-    run::Run,
+    libraries::Named,
+    run::{Observation, Run},
     verdict, workers,
 };
 
@@ -47,18 +52,53 @@ pub struct Suite {
     pub wavelift: PathBuf,
 }
 
+impl Suite {
+    /// The project's absolute folder, if it has the build files that the plan needs.
+    fn checked_folder(&self) -> Result<PathBuf> {
+        let original = self.folder.canonicalize().at(&self.folder)?;
+        let configurations = &self.plan.configurations;
+        for configuration in configurations.iter().filter(|one| one.prepare.is_empty()) {
+            if configuration.build.file_in(&original).is_none() {
+                return Err(Error::NoBuildFile {
+                    folder: self.folder.clone(),
+                    build: configuration.build,
+                });
+            }
+        }
+        Ok(original)
+    }
+
+    /// The folder for one build's logs, and the copy of the project in it. `tools` names the
+    /// compiler, and `toolkit` is the folder that stands for CUDA's.
+    fn copy_for(
+        &self,
+        configuration: &Configuration,
+        platform: Platform,
+        work_dir: &WorkDir,
+        tools: &str,
+        toolkit: &Path,
+    ) -> Result<(PathBuf, Tree)> {
+        let original = self.folder.canonicalize().at(&self.folder)?;
+        let mut all = self.plan.configurations.iter();
+        let position = all
+            .position(|other| other.name == configuration.name)
+            .unwrap_or_default();
+        let folder = work_dir.path().join(format!(
+            "{}-{platform}",
+            file_name(position, &configuration.name)
+        ));
+        fs::create_dir_all(&folder).at(&folder)?;
+        let settings = format!("{} {tools} {configuration:?}", original.display());
+        let is_cmake = configuration.build == BuildSystem::Cmake;
+        let tree = Tree::refresh(&original, &folder, settings, is_cmake, toolkit)?;
+        Ok((folder, tree))
+    }
+}
+
 /// Returns the results by configuration, then target, then test.
 pub fn verify_suite(suite: &Suite, context: &Context) -> Result<Vec<TargetResult>> {
-    let original = suite.folder.canonicalize().at(&suite.folder)?;
+    let original = suite.checked_folder()?;
     let configurations = &suite.plan.configurations;
-    for configuration in configurations.iter().filter(|one| one.prepare.is_empty()) {
-        if configuration.build.file_in(&original).is_none() {
-            return Err(Error::NoBuildFile {
-                folder: suite.folder.clone(),
-                build: configuration.build,
-            });
-        }
-    }
     let files = tree::files_of(&original)?;
     let files = files.iter().map(|file| original.join(file));
     let named = Named::announce(files, &suite.targets, suite.run.as_ref(), context);
@@ -81,21 +121,11 @@ pub fn verify_suite(suite: &Suite, context: &Context) -> Result<Vec<TargetResult
                 "building {} for {target} with {}",
                 configuration.name, configuration.build
             ));
-            let position = configurations
-                .iter()
-                .position(|other| other.name == configuration.name)
-                .unwrap_or_default();
-            let folder = context.work_dir.path().join(format!(
-                "{}-{target}",
-                file_name(position, &configuration.name)
-            ));
-            fs::create_dir_all(&folder).at(&folder)?;
-            let settings = format!("{} {tools} {configuration:?}", original.display());
-            let tree = Tree::refresh(
-                &original,
-                &folder,
-                settings,
-                configuration.build == BuildSystem::Cmake,
+            let (folder, tree) = suite.copy_for(
+                configuration,
+                target.into(),
+                context.work_dir,
+                &tools,
                 &rocm.root,
             )?;
             let jobs = (context.jobs / builds.len()).max(1);
@@ -103,13 +133,15 @@ pub fn verify_suite(suite: &Suite, context: &Context) -> Result<Vec<TargetResult
                 suite,
                 &Builder {
                     configuration,
-                    target,
+                    platform: target.into(),
                     tree,
                     folder,
-                    rocm: &rocm,
+                    offer_tools: &|command| rocm.offer_to(command, target),
+                    cmake_options: rocm.cmake_options(target),
                     jobs,
-                    context,
+                    interrupted: context.interrupted,
                 },
+                target,
                 &named,
                 number,
                 context,
@@ -140,11 +172,12 @@ fn file_name(number: usize, name: &str) -> String {
 fn test<'a>(
     suite: &Suite,
     builder: &Builder,
+    target: Target,
     named: &Named,
     offset: usize,
     context: &'a Context,
 ) -> Result<Vec<Outcome<'a>>> {
-    let mut whole = TargetResult::new(&builder.configuration.name, builder.target, &builder.folder);
+    let mut whole = TargetResult::new(&builder.configuration.name, target, &builder.folder);
     let failure = builder.build()?;
     let binaries = builder
         .tree
@@ -152,33 +185,10 @@ fn test<'a>(
         .into_iter()
         .filter(|_| failure.is_none());
     let binaries = binaries.map(|file| builder.tree.root.join(file));
-    let libraries = named.prepare(
-        binaries,
-        builder.target,
-        suite.run.as_ref(),
-        builder.context,
-    )?;
+    let libraries = named.prepare(binaries, target, suite.run.as_ref(), context)?;
     libraries.note_in(&mut whole);
-    let options = match (failure, &suite.run) {
-        (None, Some(options)) => options,
-        (failure, _) => {
-            if let Some(messages) = failure {
-                verdict::build_failed(
-                    &mut whole,
-                    &messages,
-                    Some((&builder.tree.root, &suite.folder)),
-                );
-            }
-            return Ok(vec![whole.into()]);
-        }
-    };
-    let cases = cases::find(builder, &suite.plan.tests, options)?;
+    let cases = find_cases(suite, builder, &mut whole, failure)?;
     if cases.is_empty() {
-        whole.status = Status::Failed;
-        whole.findings.push(codes::NO_TESTS.finding(
-            "the build has no tests and made no GPU program",
-            format!("add a [[test]] for this configuration to {PLAN_FILE}, or use --build-only"),
-        ));
         return Ok(vec![whole.into()]);
     }
     // One after another, because tests of one tree may share files.
@@ -188,8 +198,19 @@ fn test<'a>(
         .filter(|(number, _)| suite.shard.holds(offset + number));
     let mut outcomes = Vec::new();
     for (number, mut case) in chosen {
-        let result = run_case(suite, builder, &libraries, number, &mut case)?;
-        let (target, libraries) = (builder.target, libraries.real.clone());
+        let watch = |command: &mut Command, options: &RunOptions, logs: &Path| {
+            let run = Run {
+                target,
+                threads: builder.jobs,
+                logs,
+                libraries: &libraries.real,
+                takes_snapshots: false,
+            };
+            run.watch(command, options, context)
+        };
+        let mut result = run_case(suite, builder, number, &mut case, context.progress, watch)?;
+        libraries.note_in(&mut result);
+        let libraries = libraries.real.clone();
         let rerun: Rerun = Box::new(move |logs| {
             Run::again(target, logs, &libraries, context).watch(
                 &mut case.command,
@@ -202,24 +223,54 @@ fn test<'a>(
             rerun: Some(rerun),
         });
     }
-    if suite.shard != Shard::WHOLE
-        || outcomes
-            .iter()
-            .any(|one| !one.result.kernels_run.is_empty())
-    {
-        for outcome in &mut outcomes {
-            excuse_host_test(&mut outcome.result);
-        }
-    }
+    excuse_host_tests(
+        suite,
+        outcomes.iter_mut().map(|one| &mut one.result).collect(),
+    );
     Ok(outcomes)
 }
 
+/// The tests to run after a build that ended with `failure`. If there are none, `whole` says why.
+fn find_cases(
+    suite: &Suite,
+    builder: &Builder,
+    whole: &mut TargetResult,
+    failure: Option<String>,
+) -> Result<Vec<Case>> {
+    let options = match (failure, &suite.run) {
+        (None, Some(options)) => options,
+        (failure, _) => {
+            if let Some(messages) = failure {
+                verdict::build_failed(whole, &messages, Some((&builder.tree.root, &suite.folder)));
+            }
+            return Ok(Vec::new());
+        }
+    };
+    let cases = cases::find(builder, &suite.plan.tests, options)?;
+    if cases.is_empty() {
+        whole.status = Status::Failed;
+        whole.findings.push(codes::NO_TESTS.finding(
+            "the build has no tests and made no GPU program",
+            format!("add a [[test]] for this configuration to {PLAN_FILE}, or use --build-only"),
+        ));
+    }
+    Ok(cases)
+}
+
+fn excuse_host_tests(suite: &Suite, results: Vec<&mut TargetResult>) {
+    if suite.shard != Shard::WHOLE || results.iter().any(|one| !one.kernels_run.is_empty()) {
+        results.into_iter().for_each(excuse_host_test);
+    }
+}
+
+/// `watch` runs the case's command, with a folder for its logs.
 fn run_case(
     suite: &Suite,
     builder: &Builder,
-    libraries: &Libraries,
     number: usize,
     case: &mut Case,
+    progress: &dyn Fn(&str),
+    watch: impl FnOnce(&mut Command, &RunOptions, &Path) -> Result<Observation>,
 ) -> Result<TargetResult> {
     static CTEST_PREFIX: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?m)^\d+: ").expect("it is valid"));
@@ -236,16 +287,9 @@ fn run_case(
         1 => case.name.clone(),
         _ => format!("{}/{}", builder.configuration.name, case.name),
     };
-    (builder.context.progress)(&format!("running {name} on {}", builder.target));
-    let mut result = TargetResult::new(&name, builder.target, &logs);
-    let run = Run {
-        target: builder.target,
-        threads: builder.jobs,
-        logs: &logs,
-        libraries: &libraries.real,
-        takes_snapshots: false,
-    };
-    match run.watch(&mut case.command, &case.options, builder.context) {
+    progress(&format!("running {name} on {}", builder.platform));
+    let mut result = TargetResult::new(&name, builder.platform, &logs);
+    match watch(&mut case.command, &case.options, &logs) {
         Ok(mut seen) => {
             if case.is_ctest {
                 seen.was_skipped = CTEST_SKIP.is_match(&seen.stdout);
@@ -263,7 +307,6 @@ fn run_case(
         }
         Err(error) => return Err(error),
     }
-    libraries.note_in(&mut result);
     Ok(result)
 }
 

@@ -116,7 +116,7 @@ impl Tree {
 
     /// Programs that the build made and that use HIP or its libraries, relative to the root.
     pub fn gpu_programs(&self) -> Result<Vec<PathBuf>> {
-        let hip = Regex::new(r"libamdhip64\.so").expect("it is valid");
+        let hip = Regex::new(r"lib(amdhip64|sycl)\.so").expect("it is valid");
         let uses_gpu =
             |bytes: Vec<u8>| hip.is_match(&bytes) || !crate::linked_by(&bytes).is_empty();
         let mut files = self.binaries()?;

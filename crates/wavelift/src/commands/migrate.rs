@@ -36,9 +36,10 @@ pub struct Args {
     documents: DocumentArgs,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Language {
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Language {
     Hip,
+    Sycl,
 }
 
 /// The options that `port` shares.
@@ -46,7 +47,7 @@ enum Language {
 pub struct MigrationArgs {
     /// The language to migrate to
     #[arg(long, value_enum, default_value = "hip")]
-    to: Language,
+    pub to: Language,
     /// Keep the CUDA build, and add a HIP build behind the switch USE_HIP
     #[arg(long)]
     pub single_tree: bool,
@@ -130,9 +131,10 @@ impl MigrationArgs {
         options.mark_conflicts = self.mark_conflicts;
         options.single_tree = self.single_tree;
         options.rules.clone_from(&self.rules);
-        let migration = match self.to {
-            Language::Hip => wavelift_migrate::migrate_to(&selection.paths, destination, &options)?,
-        };
+        if self.to == Language::Sycl {
+            options.language = wavelift_migrate::Language::Sycl;
+        }
+        let migration = wavelift_migrate::migrate_to(&selection.paths, destination, &options)?;
         let output = match destination {
             Destination::Folder(path) | Destination::Patch(path) => Some(path),
             Destination::InPlace => Some(migration.root.as_path()),
@@ -181,9 +183,19 @@ impl Report {
         let moved = path
             .strip_prefix(&self.migration.root)
             .map(|rest| out.join(rest));
+        // For SYCL, a `.cu` file has another extension now.
+        let is_renamed = |new: &&PathBuf| {
+            path.extension().is_some_and(|end| end == "cu")
+                && moved
+                    .as_ref()
+                    .is_ok_and(|old| out.join(new).with_extension("cu") == *old)
+        };
+        let renamed = || Some(out.join(self.migration.changed.iter().rfind(is_renamed)?));
         moved
+            .clone()
             .ok()
             .filter(|path| path.exists())
+            .or_else(renamed)
             .unwrap_or(path.to_owned())
     }
 

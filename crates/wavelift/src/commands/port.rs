@@ -43,7 +43,12 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     if let Some(work_dir) = &verify.work_dir {
         refuse_inside_input(work_dir, &verify.paths)?;
     }
-    let mut verification = verify.prepare()?;
+    let is_sycl = args.migration.to == migrate::Language::Sycl;
+    ensure!(
+        is_sycl || !verify.sycl,
+        "`port` chooses SYCL with --to sycl; pass that"
+    );
+    let mut verification = verify.prepare(is_sycl)?;
     let out = args.out.unwrap_or_else(|| {
         let project = verification
             .project_folder

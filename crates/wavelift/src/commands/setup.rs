@@ -2,13 +2,17 @@ use std::{fmt, process::ExitCode};
 
 use anyhow::Result;
 use serde::Serialize;
-use wavelift_toolchain::Origin;
+use wavelift_toolchain::{Origin, SYCL_LICENCE, SyclToolchain};
 
+use super::migrate::Language;
 use crate::{output::FormatArgs, runtime};
 
 /// Find or install the toolchain, check it, and say what is used
 #[derive(clap::Args)]
 pub struct Args {
+    /// The language to set up for. SYCL's compiler is Intel's, and is not open source
+    #[arg(value_enum, default_value = "hip")]
+    language: Language,
     #[command(flatten)]
     output: FormatArgs,
 }
@@ -26,6 +30,11 @@ struct Report {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    if args.language == Language::Sycl {
+        args.output
+            .print(&SyclReport::new(&SyclToolchain::get()?)?)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let toolchain = runtime::toolchain()?;
     toolchain.check()?;
     args.output.print(&Report {
@@ -65,5 +74,51 @@ impl fmt::Display for Report {
             "runtime    the emulated libamdhip64\n           {}",
             self.runtime_dir
         )
+    }
+}
+
+#[derive(Serialize)]
+struct SyclReport {
+    origin: &'static str,
+    compiler: String,
+    compiler_version: String,
+    device: String,
+    /// Unset for an installation of the user's own.
+    licence: Option<&'static str>,
+    licence_file: Option<String>,
+}
+
+impl SyclReport {
+    fn new(toolchain: &SyclToolchain) -> Result<Self> {
+        let is_own = toolchain.is_users_own();
+        Ok(Self {
+            origin: if is_own {
+                "the icpx on PATH"
+            } else {
+                "in Wavelift's cache, from conda-forge"
+            },
+            compiler: toolchain.compiler().display().to_string(),
+            compiler_version: toolchain.compiler_version()?,
+            device: toolchain.cpu_device()?,
+            licence: (!is_own).then_some(SYCL_LICENCE),
+            licence_file: toolchain
+                .licence_file()
+                .map(|file| file.display().to_string()),
+        })
+    }
+}
+
+impl fmt::Display for SyclReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "toolchain  {}", self.origin)?;
+        if let Some((licence, file)) = self.licence.zip(self.licence_file.as_ref()) {
+            writeln!(f, "licence    {licence}\n           {file}")?;
+        }
+        writeln!(
+            f,
+            "compiler   {}\n           {}",
+            self.compiler_version, self.compiler
+        )?;
+        writeln!(f, "device     {}", self.device)
     }
 }

@@ -15,7 +15,7 @@ use wavelift_arch::Target;
 use wavelift_migrate::Switch;
 use wavelift_verify::{
     BuildOptions, BuildSystem, Context, Criteria, PLAN_FILE, Plan, Project, Recording, Request,
-    RunOptions, Shard, Suite, WorkDir,
+    RunOptions, Shard, Suite, SyclContext, WorkDir,
 };
 
 use crate::{
@@ -23,7 +23,7 @@ use crate::{
     verdicts::{Report, ReportArgs},
 };
 
-/// Build HIP sources for each target, and run them there
+/// Build HIP sources for each target and run them there, or SYCL sources on the CPU
 #[derive(clap::Args)]
 #[group(id = "verify")]
 pub struct Args {
@@ -33,6 +33,9 @@ pub struct Args {
     /// The targets, with commas between them, or `all` [default: gfx942,gfx1100]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = targets)]
     arch: Vec<Vec<Target>>,
+    /// The sources are SYCL, to be run on the CPU device [default: if they include SYCL and no HIP]
+    #[arg(long, conflicts_with_all = ["arch", "node", "compare_targets"])]
+    pub sycl: bool,
     /// How many GPUs each emulated machine has
     #[arg(long, value_name = "N", default_value = "1", value_parser = machine::gpu_count())]
     gpus: usize,
@@ -129,7 +132,9 @@ pub fn targets(name: &str) -> Result<Vec<Target>> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let verification = args.prepare()?;
+    let is_sycl =
+        args.arch.is_empty() && args.node.is_none() && wavelift_verify::is_sycl(&args.paths);
+    let verification = args.prepare(args.sycl || is_sycl)?;
     let report = verification.verify(&args.paths, &args.include_dirs)?;
     args.output
         .documents
@@ -144,6 +149,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 pub struct Verification<'a> {
     args: &'a Args,
     targets: Vec<Target>,
+    is_sycl: bool,
     run: Option<RunOptions>,
     /// Set if the project builds itself.
     plan: Option<Plan>,
@@ -154,7 +160,11 @@ pub struct Verification<'a> {
 }
 
 impl Args {
-    pub fn prepare(&self) -> Result<Verification<'_>> {
+    pub fn prepare(&self, is_sycl: bool) -> Result<Verification<'_>> {
+        ensure!(
+            !is_sycl || (self.arch.is_empty() && self.node.is_none() && !self.compare_targets),
+            "SYCL runs on the CPU device; leave out --arch, --node and --compare-targets, which are about AMD GPUs"
+        );
         let project_folder = Project::folder_of(&self.paths)?;
         let folder = self.run_in.as_ref().unwrap_or(&project_folder).clone();
         folder
@@ -184,6 +194,7 @@ impl Args {
         Ok(Verification {
             args: self,
             targets,
+            is_sycl,
             plan,
             compilations: Vec::new(),
             project_folder,
@@ -334,8 +345,15 @@ impl Verification<'_> {
                 })
             }
         };
-        let toolchain = runtime::toolchain()?;
-        let runtime_dir = runtime::folder()?;
+        let hip = if self.is_sycl {
+            None
+        } else {
+            Some((runtime::toolchain()?, runtime::folder()?))
+        };
+        if self.is_sycl {
+            // Its first use installs it, and until the handlers below are set, a signal can stop that.
+            wavelift_toolchain::SyclToolchain::get()?;
+        }
 
         // Compilers and programs run in groups of their own, which the terminal does not signal.
         let interrupted = Arc::new(AtomicBool::new(false));
@@ -343,17 +361,33 @@ impl Verification<'_> {
             signal_hook::flag::register(signal, Arc::clone(&interrupted))?;
         }
         let cores = || thread::available_parallelism().map_or(1, NonZero::get);
-        let context = Context {
-            toolchain: &toolchain,
-            runtime_dir: &runtime_dir,
-            work_dir: &self.work_dir,
-            jobs: args.jobs.map_or_else(cores, |jobs| jobs.get().into()),
-            interrupted: &interrupted,
-            progress: &|message| args.progress(message),
-        };
-        let results = match job {
-            Job::Suite(suite) => wavelift_verify::verify_suite(&suite, &context)?,
-            Job::Sources(request) => wavelift_verify::verify(&request, &context)?,
+        let jobs = args.jobs.map_or_else(cores, |jobs| jobs.get().into());
+        let (work_dir, interrupted) = (&self.work_dir, &*interrupted);
+        let progress = &|message: &str| args.progress(message);
+        let results = if let Some((toolchain, runtime_dir)) = &hip {
+            let context = Context {
+                toolchain,
+                runtime_dir,
+                work_dir,
+                jobs,
+                interrupted,
+                progress,
+            };
+            match job {
+                Job::Suite(suite) => wavelift_verify::verify_suite(&suite, &context)?,
+                Job::Sources(request) => wavelift_verify::verify(&request, &context)?,
+            }
+        } else {
+            let context = SyclContext {
+                work_dir,
+                jobs,
+                interrupted,
+                progress,
+            };
+            match job {
+                Job::Suite(suite) => wavelift_verify::verify_sycl_suite(&suite, &context)?,
+                Job::Sources(request) => wavelift_verify::verify_sycl(&request, &context)?,
+            }
         };
         let report = Report {
             shard: args.shard,

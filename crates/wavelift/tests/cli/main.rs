@@ -13,6 +13,7 @@ mod profile;
 mod runtime;
 mod setup;
 mod support;
+mod sycl;
 mod variables;
 mod verify;
 mod workflows;

@@ -48,7 +48,7 @@ fn retarget_constraints(file: &mut Rewriter, asm: &Asm) {
 }
 
 /// The error names what stood in the way.
-fn translate(file: &Rewriter, asm: &Asm) -> Result<Vec<u8>, String> {
+pub fn translate(file: &Rewriter, asm: &Asm) -> Result<Vec<u8>, String> {
     let source = file.source;
     if !asm.is_literal
         || asm

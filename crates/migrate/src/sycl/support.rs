@@ -1,0 +1,87 @@
+//! The headers of `include/wavelift/sycl`, which ported code keeps.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::tree::{Entry, SUPPORT_FOLDER};
+
+pub const FOLDER: &str = "sycl";
+pub const PRELUDE: &str = "prelude.hpp";
+pub const MODULE: &str = "sycl.cmake";
+
+/// What makes icpx read and compute as nvcc does: exact maths, any grid size, narrowing in braces.
+pub const FLAGS: &str =
+    "-fsycl -fp-model=precise -fno-sycl-id-queries-fit-in-int -Wno-c++11-narrowing";
+
+macro_rules! embed {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../../../../include/wavelift/sycl/", $name)))),*]
+    };
+}
+
+const HEADERS: &[(&str, &str)] = embed![
+    "../ptx_values.h",
+    "atomics.hpp",
+    "blas.hpp",
+    "collectives.hpp",
+    "complex.hpp",
+    "devices.hpp",
+    "dpl.hpp",
+    "driver.hpp",
+    "errors.hpp",
+    "fp8.hpp",
+    "groups.hpp",
+    "half.hpp",
+    "kernel.hpp",
+    "memory.hpp",
+    "numbers.hpp",
+    "prelude.hpp",
+    "properties.hpp",
+    "ptx.hpp",
+    "streams.hpp",
+    "sub_group.hpp",
+    "sycl.cmake",
+    "vectors.hpp",
+];
+
+/// Where `header` is in the output.
+pub fn place(header: &str) -> PathBuf {
+    let top = Path::new(SUPPORT_FOLDER);
+    match header.strip_prefix("../") {
+        Some(shared) => top.join(shared),
+        None => top.join(FOLDER).join(header),
+    }
+}
+
+/// `wanted` and what those include, by their place in the output.
+pub fn closure(wanted: impl IntoIterator<Item = &'static str>) -> Vec<(PathBuf, &'static str)> {
+    let (mut pending, mut found) = (Vec::from_iter(wanted), BTreeMap::new());
+    while let Some(name) = pending.pop() {
+        if let Some(&(_, text)) = HEADERS.iter().find(|&&(own, _)| own == name)
+            && found.insert(place(name), text).is_none()
+        {
+            let includes = text
+                .lines()
+                .filter_map(|line| line.strip_prefix("#include \""));
+            pending.extend(includes.filter_map(|rest| rest.strip_suffix('"')));
+        }
+    }
+    found.into_iter().collect()
+}
+
+/// Whether `entry` was put in the input by an earlier migration.
+pub fn is_header(entry: &Entry) -> bool {
+    HEADERS
+        .iter()
+        .any(|(name, _)| entry.path.ends_with(place(name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cmake_passes_the_same_flags_as_make() {
+        assert!(closure([MODULE])[0].1.contains(FLAGS));
+    }
+}

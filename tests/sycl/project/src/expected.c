@@ -1,0 +1,1 @@
+int expected(int class) { return 3 * ((63 - class) ^ 1); }
