@@ -42,12 +42,12 @@ inline sycl::usm::alloc kind_of(const volatile void *pointer) {
 
 inline bool is_pageable(const void *pointer) { return kind_of(pointer) == sycl::usm::alloc::unknown; }
 
-// Between the memories of two OpenCL devices, the runtime's own copy can deadlock.
+// Between the memories of two OpenCL devices, the runtime's own copy deadlocks. It does not tell
+// which sub-device owns an allocation, so any copy that might cross goes through the host.
 inline sycl::event copy(sycl::queue &by, void *to, const void *from, size_t bytes) {
-  const auto owner = [](const void *pointer) { return sycl::get_pointer_device(pointer, runtime().shared_context); };
-  const bool crosses = runtime().devices.size() > 1 && kind_of(to) == sycl::usm::alloc::device &&
-                       kind_of(from) == sycl::usm::alloc::device && owner(to) != owner(from);
-  if (!crosses || by.get_backend() != sycl::backend::opencl) return by.memcpy(to, from, bytes);
+  const auto is_on_device = [](const void *pointer) { return kind_of(pointer) == sycl::usm::alloc::device; };
+  const bool may_cross = runtime().devices.size() > 1 && is_on_device(to) && is_on_device(from);
+  if (!may_cross || by.get_backend() != sycl::backend::opencl) return by.memcpy(to, from, bytes);
   std::vector<char> staged(bytes);
   by.memcpy(staged.data(), from, bytes);
   by.memcpy(to, staged.data(), bytes).wait();

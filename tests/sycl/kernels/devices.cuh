@@ -36,6 +36,12 @@ inline void devices() {
   slowly_add<<<1, 1>>>(value, 3);
   finish(__FILE__);
 
+  int *near;
+  CHECK(cudaMalloc(&near, sizeof got));
+  CHECK(cudaMemcpy(near, value, sizeof got, cudaMemcpyDeviceToDevice));
+  CHECK(cudaMemcpy(&got, near, sizeof got, cudaMemcpyDefault));
+  REQUIRE(got == 123);
+
   CUcontext first, second;
   CUdeviceptr copy;
   REQUIRE(cuDevicePrimaryCtxRetain(&first, 0) == CUDA_SUCCESS && cuCtxCreate(&second, 0, 1) == CUDA_SUCCESS);

@@ -231,7 +231,7 @@ pub(super) fn suits(file: &File, row: &Row, call: &Call, count: Option<usize>) -
         && holds("lvalue", &|| form::pointee(file, &arguments[0], true).is_some())
         && holds("full", &|| arguments[0].len() == 1 && file.project.own.expands_to(source.text(arguments[0].start), &is_all_ones))
         && holds("alike", &|| is_alike(Number::Float) || is_alike(Number::Double))
-        && holds("crossing", &|| file.project.mentions("cudaSetDevice") && !source.text(call.tokens.end - 2).contains("Host"))
+        && holds("crossing", &|| ["cudaSetDevice", "CUcontext"].iter().any(|word| file.project.mentions(word)) && !source.text(call.tokens.end - 2).contains("Host"))
  && holds("policy", &|| is_policy(file, &arguments[0]))
 }
 

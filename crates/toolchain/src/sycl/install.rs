@@ -12,6 +12,8 @@ use crate::{Cache, Error, Package, Result, error::AtPath, host, managed, output_
 
 const VERSION: &str = "2025.3.2";
 const COMPILER: [&str; 2] = ["dpcpp_impl_linux-64", "intel-opencl-rt"];
+/// For host code that is built with `-fopenmp`.
+const OPENMP: &str = "llvm-openmp";
 const DPL: [&str; 1] = ["onedpl-devel==2022.10.0"];
 const MKL: [&str; 4] = [
     "mkl==2025.3.1",
@@ -40,11 +42,15 @@ pub(super) fn compiler(cache: &Cache) -> Result<PathBuf> {
             "installing Intel's oneAPI DPC++ compiler and OpenCL CPU runtime {VERSION}. They are not open source: \
              using them means accepting {SYCL_LICENCE}. They take 3 GB"
         ));
-        let packages = COMPILER.map(|name| format!("{name}={VERSION}"));
+        let mut packages = Vec::from(COMPILER.map(|name| format!("{name}={VERSION}")));
+        packages.push(OPENMP.to_owned());
         match managed::conda_client() {
-            Some(client) => managed::create_with_conda(&client, tree, &packages),
-            None => create_without_conda(tree, &packages),
+            Some(client) => managed::create_with_conda(&client, tree, &packages)?,
+            None => create_without_conda(tree, &packages)?,
         }
+        // icpx searches the environment's own headers only with -fsycl.
+        let link = tree.join("env/opt/compiler/include/omp.h");
+        symlink("../../../include/omp.h", &link).at(&link)
     })?;
     Ok(tree.join("env"))
 }
