@@ -134,7 +134,7 @@ pub struct Mapping {
     /// The header that Wavelift adds to define it, if HIP itself does not.
     pub support_header: Option<&'static str>,
     pub note: Option<&'static str>,
-    /// What it becomes in SYCL, in words.
+    /// What it becomes in SYCL, in words. `Display` tells of HIP alone.
     pub sycl: String,
 }
 
@@ -174,7 +174,6 @@ impl fmt::Display for Mapping {
             write!(f, ", from the support header wavelift/{header}")?;
         }
         write!(f, ".")?;
-        self.note.map_or(Ok(()), |note| write!(f, "\n{note}"))?;
-        write!(f, "\n\n{}", self.sycl)
+        self.note.map_or(Ok(()), |note| write!(f, "\n{note}"))
     }
 }

@@ -178,7 +178,7 @@ fn explain_gives_the_sycl_form() {
         ("cublasSgemm", "oneapi::mkl::blas::column_major::gemm"),
         ("cudaGraphLaunch", "no counterpart in SYCL"),
     ] {
-        let text = explain(name).unwrap().to_string();
+        let text = explain(name).unwrap().sycl;
         assert!(text.contains(form), "{text}");
     }
 }

@@ -45,7 +45,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     } else if let Some(text) = wavelift_env::explain(&name) {
         ("environment variable".to_owned(), text)
     } else if let Some(mapping) = wavelift_migrate::explain(&name) {
-        ("CUDA API".to_owned(), mapping.to_string())
+        let text = format!("{mapping}\n\n{}", mapping.sycl);
+        ("CUDA API".to_owned(), text)
     } else {
         bail!("nothing is known about `{name}`; `wavelift explain` lists the diagnostic codes");
     };
