@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt::Display, fs, io::ErrorKind, path::Path};
 use wavelift_arch::Product;
 use wavelift_codeobj::demangle;
 use wavelift_profile::{
-    COUNTS_FILE, COUNTS_VERSION, Identity, KernelCounts, LINE_BYTES, Record, SiteCounts,
+    COUNTS_FILE, COUNTS_VERSION, EXACT_FILE, Identity, KernelCounts, LINE_BYTES, Record, SiteCounts,
 };
 
 use crate::code::{Op, Work};
@@ -23,6 +23,11 @@ fn unreadable(path: &Path, cause: impl Display) -> Error {
 }
 
 impl Profile {
+    /// Makes a run that is given `folder` watch every access of long kernels too.
+    pub fn require_exact(folder: &Path) -> std::io::Result<()> {
+        fs::write(folder.join(EXACT_FILE), "")
+    }
+
     /// Reads the folder that a run's settings named as `profile`. It has no kernels if none ran.
     pub fn read(folder: &Path) -> Result<Self, Error> {
         let counts: Vec<_> = read_counts(&folder.join(COUNTS_FILE))?
@@ -46,14 +51,18 @@ impl Profile {
                     .iter()
                     .find(|one| one.name == identity.symbol))
                 .ok_or_else(|| unreadable(&path, format!("it lacks `{}`", identity.symbol)))?;
+                let mut counts = counts.clone();
+                let watched_share = counts.extrapolate();
                 let run = Run {
-                    counts,
+                    counts: &counts,
                     product: Product::find(&identity.product).map_err(|e| unreadable(&path, e))?,
                     compute_units: identity.compute_units.max(1),
                 };
                 let name = demangle(&identity.symbol);
                 let subject = Subject::new(&object, metadata, name, &[], Some(run))?;
-                profile.kernels.push(kernel(&subject, run, identity));
+                profile
+                    .kernels
+                    .push(kernel(&subject, run, identity, watched_share));
                 profile.findings.extend(advise(&subject));
             }
         }
@@ -82,7 +91,7 @@ fn read_counts(path: &Path) -> Result<BTreeMap<Identity, KernelCounts>, Error> {
     Ok(kernels)
 }
 
-fn kernel(subject: &Subject, run: Run, identity: &Identity) -> KernelProfile {
+fn kernel(subject: &Subject, run: Run, identity: &Identity, watched_share: f64) -> KernelProfile {
     let (mut total, mut flops_by_kind) = (Counters::default(), BTreeMap::new());
     let mut lines = BTreeMap::new();
     let has_lines = subject.object.line(subject.entry).is_some();
@@ -126,6 +135,7 @@ fn kernel(subject: &Subject, run: Run, identity: &Identity) -> KernelProfile {
         resources: subject.resources.clone(),
         occupancy: subject.occupancy.clone(),
         mix: subject.mix(),
+        watched_share,
         counters: total,
         roofline: roofline(
             run.product,

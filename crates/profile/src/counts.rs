@@ -9,6 +9,8 @@ use crate::{LdsRequest, lanes_of};
 
 /// One [`Record`] on each line.
 pub const COUNTS_FILE: &str = "counts.jsonl";
+/// If the folder holds a file of this name, every workgroup is watched, whatever that costs.
+pub const EXACT_FILE: &str = "exact";
 pub const COUNTS_VERSION: u32 = 1;
 /// How many different patterns of one instruction are kept as samples.
 pub const MAX_SAMPLES: usize = 16;
@@ -34,6 +36,7 @@ pub struct Identity {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct KernelCounts {
     pub shapes: Vec<ShapeCounts>,
     /// By the instruction's address in the code object.
@@ -41,6 +44,8 @@ pub struct KernelCounts {
     /// Lines that each workgroup asked of its busiest L1 set, of the next, and so on, summed.
     pub l1_sets: [u64; 4],
     pub l2_sample: L2Sample,
+    /// How many workgroups began after the kernel had used up its allowance of watching.
+    pub sampled_workgroups: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,6 +78,10 @@ pub struct L2Sample {
 pub struct SiteCounts {
     pub waves: u64,
     pub active_lanes: u64,
+    /// For a memory or cross-lane instruction, the part of `waves` that the rest was counted on.
+    pub watched_waves: u64,
+    /// The part of `watched_waves` that went through the model of the L2.
+    pub cached_waves: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory: Option<Box<MemoryCounts>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -187,6 +196,7 @@ impl KernelCounts {
         for (own, other) in self.l1_sets.iter_mut().zip(other.l1_sets) {
             *own += other;
         }
+        self.sampled_workgroups += other.sampled_workgroups;
         self.l2_sample.lines += other.l2_sample.lines;
         self.l2_sample.copies += other.l2_sample.copies;
         self.l2_sample.misses += other.l2_sample.misses;
@@ -210,6 +220,8 @@ impl SiteCounts {
     pub(crate) fn add(&mut self, other: Self) {
         self.waves += other.waves;
         self.active_lanes += other.active_lanes;
+        self.watched_waves += other.watched_waves;
+        self.cached_waves += other.cached_waves;
         if let Some(other) = other.memory {
             let own = self.memory.get_or_insert_default();
             own.global.add(&other.global);

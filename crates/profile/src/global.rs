@@ -19,7 +19,8 @@ pub(crate) struct Footprint {
 
 /// The caches as one workgroup sees them.
 pub(crate) struct Caches<'a> {
-    pub l2: &'a L2,
+    /// `None` for a workgroup that is only a sample.
+    pub l2: Option<&'a L2>,
     pub die: usize,
     pub l1_sets: &'a mut [u64; 4],
     pub sample: &'a mut MissSample,
@@ -106,7 +107,8 @@ impl Footprint {
 impl Caches<'_> {
     #[inline]
     pub fn touch(&mut self, line: u64, reads: bool, writes: bool, counts: &mut GlobalCounts) {
-        let outcome = self.l2.touch(self.die, line, writes);
+        let Some(l2) = self.l2 else { return };
+        let outcome = l2.touch(self.die, line, writes);
         counts.memory_lines += u64::from(outcome.missed && reads) + u64::from(outcome.dirtied);
         if outcome.missed {
             counts.l2_misses += 1;

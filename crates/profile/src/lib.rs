@@ -9,6 +9,7 @@ mod lds;
 mod pattern;
 mod probe;
 mod recorder;
+mod sampling;
 mod shuffle;
 
 pub use banks::{LdsCost, LdsRequest};

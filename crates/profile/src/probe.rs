@@ -1,10 +1,13 @@
 //! The instrument that watches one launch. It counts by straight runs of code, and is called only
 //! for memory and cross-lane instructions.
 
-use std::{ops::Range, sync::Mutex};
+use std::{
+    ops::Range,
+    sync::{Mutex, atomic::Ordering::Relaxed},
+};
 
 use wavelift_emu::{
-    Instrument, Interest, Launch, MemoryAccess, Probe, Site, Space, WaveView, WorkgroupView,
+    Instrument, Interest, Kernel, Launch, MemoryAccess, Probe, Site, Space, WaveView, WorkgroupView,
 };
 use wavelift_isa::{Body, Instruction};
 
@@ -12,6 +15,7 @@ use crate::global::{Caches, Footprint, MissSample};
 use crate::l2::L2;
 use crate::lds::{Patterns, Writers};
 use crate::recorder::lock;
+use crate::sampling::{ALLOWANCE, Attention, PERIOD};
 use crate::shuffle::{self, Maps};
 use crate::{KernelRecorder, LINE_BYTES, MemoryCounts, Shape, ShapeCounts, SiteCounts};
 
@@ -21,13 +25,21 @@ pub struct LaunchProfiler<'a> {
     shape: Shape,
     /// The dispatch packet and the arguments, which are no part of the kernel's data.
     own_memory: [Range<u64>; 2],
-    is_first: bool,
+    /// The address of the first instruction.
+    entry: u64,
+    /// How many launches came before.
+    number: u64,
     l2: L2,
     totals: Mutex<(u64, MissSample)>,
 }
 
 impl KernelRecorder {
-    pub fn launch(&self, launch: &Launch, kernarg_bytes: u32) -> LaunchProfiler<'_> {
+    pub fn launch(
+        &self,
+        kernel: &Kernel,
+        launch: &Launch,
+        kernarg_bytes: u32,
+    ) -> LaunchProfiler<'_> {
         let workgroups = |axis: usize| launch.grid[axis].div_ceil(launch.workgroup[axis].max(1));
         LaunchProfiler {
             kernel: self,
@@ -41,7 +53,8 @@ impl KernelRecorder {
                 (launch.kernarg, kernarg_bytes),
             ]
             .map(|(start, bytes)| start..start + u64::from(bytes)),
-            is_first: self.launches() == 0,
+            entry: kernel.entry,
+            number: self.launches(),
             l2: self.borrow_l2(),
             totals: Mutex::default(),
         }
@@ -77,15 +90,38 @@ impl Instrument for LaunchProfiler<'_> {
     }
 
     fn interest(&self, instruction: &Instruction) -> Interest {
-        let before = shuffle::is_shuffle(instruction);
+        let is_shuffle = shuffle::is_shuffle(instruction);
         let is_access = matches!(
             instruction.body,
             Body::Lds(_) | Body::Flat(_) | Body::Buffer(_) | Body::ScalarMemory(_)
         );
         Interest {
-            before,
-            memory: is_access && !before,
+            before: is_access || is_shuffle,
+            memory: is_access && !is_shuffle,
             after: false,
+        }
+    }
+
+    /// Waves start in code without hooks. After one instruction, those that are watched leave it.
+    fn interest_at(&self, site: &Site, is_traced: bool) -> Interest {
+        let (own, name) = (self.interest(&site.instruction), site.instruction.mnemonic);
+        let begins_with_branch = &self.kernel.begins_with_branch;
+        if site.pc == self.entry && !is_traced {
+            let branches = ["branch", "pc_b64", "call"]
+                .iter()
+                .any(|part| name.contains(part));
+            begins_with_branch.store(branches, Relaxed);
+            // A first scalar load can only be of the arguments.
+            let is_data = !matches!(site.instruction.body, Body::ScalarMemory(_));
+            Interest {
+                before: own.before && is_data,
+                memory: own.memory && is_data,
+                after: !branches,
+            }
+        } else if is_traced || begins_with_branch.load(Relaxed) {
+            own
+        } else {
+            Interest::default()
         }
     }
 
@@ -105,7 +141,9 @@ impl Instrument for LaunchProfiler<'_> {
             workgroups: Vec::new(),
             l1_sets: [0; 4],
             sample: MissSample::default(),
-            writers: Writers::new(self.is_first),
+            writers: Writers::new(self.number == 0),
+            spent: 0,
+            sampled_workgroups: 0,
         })
     }
 }
@@ -121,10 +159,14 @@ struct Counter<'a> {
     l1_sets: [u64; 4],
     sample: MissSample,
     writers: Writers,
+    /// Of the allowance, since the kernel was last told.
+    spent: u64,
+    sampled_workgroups: u64,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Workgroup {
+    attention: Attention,
     is_first: bool,
     die: usize,
     l1_sets: [u64; 4],
@@ -134,6 +176,9 @@ struct Workgroup {
 #[derive(Default)]
 struct Watched {
     pc: u64,
+    is_shuffle: bool,
+    waves: u64,
+    cached_waves: u64,
     counts: MemoryCounts,
     global: Option<Box<Footprint>>,
     lds: Patterns,
@@ -148,6 +193,7 @@ fn watched<'a>(sites: &'a mut Vec<Option<Box<Watched>>>, site: &Site) -> &'a mut
     sites[site.index].get_or_insert_with(|| {
         Box::new(Watched {
             pc: site.pc,
+            is_shuffle: shuffle::is_shuffle(&site.instruction),
             ..Watched::default()
         })
     })
@@ -160,7 +206,29 @@ impl Probe for Counter<'_> {
         let number = (z * height + y).wrapping_mul(width).wrapping_add(x);
         let slots = self.workgroups.len().max(workgroup.slot + 1);
         self.workgroups.resize(slots, Workgroup::default());
+        let spent = self
+            .launch
+            .kernel
+            .spent
+            .as_ref()
+            .map_or(0, |total| match self.spent {
+                0 => total.load(Relaxed),
+                own => total.fetch_add(own, Relaxed) + own,
+            });
+        self.spent = 0;
+        let attention = match spent {
+            ..ALLOWANCE => Attention::Full,
+            _ if number
+                .wrapping_add(self.launch.number)
+                .is_multiple_of(PERIOD) =>
+            {
+                Attention::Sample
+            }
+            _ => Attention::None,
+        };
+        self.sampled_workgroups += u64::from(attention != Attention::Full);
         self.workgroups[workgroup.slot] = Workgroup {
+            attention,
             is_first: number == 0,
             // The hardware deals workgroups to its dies in turn.
             die: (number % u64::from(self.launch.kernel.dies)) as usize,
@@ -180,12 +248,29 @@ impl Probe for Counter<'_> {
     }
 
     fn before(&mut self, site: &Site, wave: &WaveView) {
-        let target = self.launch.kernel.identity.target;
-        let maps = &mut watched(&mut self.sites, site).maps;
-        maps.count(target, &site.instruction, wave);
+        let attention = self.workgroups[wave.slot()].attention;
+        if attention == Attention::None {
+            return;
+        }
+        let watched = watched(&mut self.sites, site);
+        watched.waves += 1;
+        watched.cached_waves += u64::from(attention == Attention::Full);
+        self.spent += 1;
+        if watched.is_shuffle {
+            let target = self.launch.kernel.identity.target;
+            watched.maps.count(target, &site.instruction, wave);
+        }
+    }
+
+    fn after(&mut self, _: &Site, wave: &WaveView) {
+        wave.set_traced(self.workgroups[wave.slot()].attention != Attention::None);
     }
 
     fn memory(&mut self, site: &Site, wave: &WaveView, access: &MemoryAccess) {
+        let attention = self.workgroups[wave.slot()].attention;
+        if attention == Attention::None {
+            return;
+        }
         let is_scalar = matches!(site.instruction.body, Body::ScalarMemory(_));
         let first = access.addresses[0];
         if is_scalar && (self.launch.own_memory.iter()).any(|range| range.contains(&first)) {
@@ -196,7 +281,7 @@ impl Probe for Counter<'_> {
         match access.space {
             Space::Global => {
                 let mut caches = Caches {
-                    l2: &self.launch.l2,
+                    l2: (attention == Attention::Full).then_some(&self.launch.l2),
                     die: workgroup.die,
                     l1_sets: &mut workgroup.l1_sets,
                     sample: &mut self.sample,
@@ -207,7 +292,9 @@ impl Probe for Counter<'_> {
                     let footprint = watched
                         .global
                         .get_or_insert_with(|| Footprint::new().into());
+                    let before = counts.global.lines;
                     footprint.count(access, &mut caches, &mut counts.global);
+                    self.spent += (counts.global.lines - before) / 4;
                 }
             }
             Space::Lds => {
@@ -250,6 +337,8 @@ impl Drop for Counter<'_> {
             watched.counts.lds.samples = watched.lds.samples();
             let (pc, shuffles) = (watched.pc, watched.maps.samples());
             let site = SiteCounts {
+                watched_waves: watched.waves,
+                cached_waves: watched.cached_waves,
                 memory: shuffles.is_empty().then(|| watched.counts.into()),
                 shuffles,
                 ..SiteCounts::default()
@@ -259,7 +348,11 @@ impl Drop for Counter<'_> {
         for (total, lines) in counts.l1_sets.iter_mut().zip(self.l1_sets) {
             *total += lines;
         }
+        counts.sampled_workgroups += self.sampled_workgroups;
         drop(counts);
+        if let Some(total) = &kernel.spent {
+            total.fetch_add(self.spent, Relaxed);
+        }
 
         let (total, sample) = &mut *lock(&self.launch.totals);
         *total += instructions;

@@ -7,14 +7,14 @@ use std::{
     path::PathBuf,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
 };
 
 use wavelift_arch::{Gpu, Product};
 
 use crate::l2::L2;
-use crate::{COUNTS_FILE, COUNTS_VERSION, Identity, KernelCounts, Record};
+use crate::{COUNTS_FILE, COUNTS_VERSION, EXACT_FILE, Identity, KernelCounts, Record};
 
 pub struct Recorder {
     folder: PathBuf,
@@ -27,6 +27,10 @@ pub struct KernelRecorder {
     pub(crate) load_address: u64,
     pub(crate) dies: u32,
     pub(crate) counts: Mutex<KernelCounts>,
+    /// What has been spent of the allowance, which an exact profile does not have.
+    pub(crate) spent: Option<AtomicU64>,
+    /// Whether the first instruction is a branch, after which a wave cannot change its code.
+    pub(crate) begins_with_branch: AtomicBool,
     l2_bytes: u32,
     launches: AtomicU64,
     counts_file: PathBuf,
@@ -76,6 +80,8 @@ impl Recorder {
             load_address,
             dies: gpu.target.compute_dies(gpu.compute_units).clamp(1, 8),
             counts: Mutex::default(),
+            spent: (!self.folder.join(EXACT_FILE).exists()).then(AtomicU64::default),
+            begins_with_branch: AtomicBool::new(false),
             l2_bytes: product.l2_bytes,
             launches: AtomicU64::new(0),
             counts_file: self.folder.join(COUNTS_FILE),

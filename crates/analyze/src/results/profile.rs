@@ -35,6 +35,9 @@ pub struct KernelProfile {
     #[serde(flatten)]
     pub occupancy: Occupancy,
     pub mix: Mix,
+    /// Below 1 if a long kernel's accesses were watched only in part. Its counts of memory are then
+    /// scaled up from this share; those of instructions, lanes and FLOPs are always exact.
+    pub watched_share: f64,
     pub counters: Counters,
     pub roofline: Roofline,
     /// In source order. Without line tables, there is one for each run of straight-line code.

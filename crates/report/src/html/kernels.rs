@@ -108,6 +108,7 @@ pub(super) fn profiled(report: &Report, sources: &Sources) -> Option<Section> {
             let counters = &kernel.counters;
             let figures = tiles([
                 ("launches", metric(kernel.launches as f64)),
+                ("accesses watched", percent(Some(kernel.watched_share))),
                 ("wave instructions", metric(counters.instructions as f64)),
                 ("FLOPs", metric(counters.flops as f64)),
                 (

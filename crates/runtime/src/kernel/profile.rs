@@ -21,7 +21,7 @@ pub(super) fn start<'a>(function: &'a Function, launch: &Launch) -> Option<Launc
         let (address, symbol) = (image.allocation.start, &function.metadata.name);
         checked(recorder.kernel(&image.file, address, symbol, &image.device.gpu))
     });
-    Some((kernel.as_ref()?).launch(launch, function.metadata.kernarg_bytes))
+    Some((kernel.as_ref()?).launch(&function.kernel, launch, function.metadata.kernarg_bytes))
 }
 
 pub(super) fn finish(profiler: Option<LaunchProfiler>) {

@@ -24,6 +24,9 @@ pub struct ProfileArgs {
     /// Count what each kernel and line does, and print that with advice on standard error
     #[arg(long)]
     profile: bool,
+    /// Watch every access of long kernels too, which can take ten times as long as a plain run
+    #[arg(long, requires = "profile")]
+    profile_exact: bool,
     /// Also write the whole profile to this file, as JSON
     #[arg(long, value_name = "FILE", requires = "profile")]
     profile_json: Option<PathBuf>,
@@ -38,6 +41,10 @@ impl ProfileArgs {
             .as_deref()
             .map(documents::check)
             .transpose()?;
+        if self.profile_exact {
+            Profile::require_exact(temporary)
+                .context("cannot prepare the profile; check TMPDIR")?;
+        }
         Ok(self.profile.then(|| temporary.to_owned()))
     }
 
@@ -128,6 +135,13 @@ fn write_totals(f: &mut fmt::Formatter<'_>, kernel: &KernelProfile) -> fmt::Resu
     )?;
     write_kernel(f, &kernel.occupancy, &kernel.resources, &kernel.mix)?;
     writeln!(f, "    {} of lanes active", share(counters.lane_use()))?;
+    if kernel.watched_share < 1.0 {
+        let share = 100.0 * kernel.watched_share;
+        writeln!(
+            f,
+            "    memory figures are estimates from {share:.1}% of its accesses; see --profile-exact"
+        )?;
+    }
     if counters.lds_cycles > 0 {
         writeln!(
             f,

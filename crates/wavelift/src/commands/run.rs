@@ -76,9 +76,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
             report.failure =
                 (!status.success()).then(|| format!("the program ended with {status}"));
         })?;
-    let errors = evidence
-        .findings
-        .iter()
+    let advice = profile.iter().flat_map(|profile| &profile.findings);
+    let errors = (evidence.findings.iter())
+        .chain(advice.map(|advice| &advice.finding))
         .filter(|finding| finding.is_error())
         .count();
     if !evidence.attached && status.success() {

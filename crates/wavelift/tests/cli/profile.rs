@@ -179,6 +179,18 @@ fn counts_are_those_that_follow_from_the_source() {
 }
 
 #[test]
+fn a_long_kernel_is_sampled_unless_it_must_be_exact() {
+    let (finished, sampled) = profiled("", &PROGRAM, &["long"]);
+    finished.expect(0, &["are estimates from"]);
+    let (_, exact) = profiled("--profile-exact", &PROGRAM, &["long"]);
+    let [sampled, exact] = [&sampled, &exact].map(|profile| kernel(profile, "lengthy"));
+    assert!(sampled.watched_share < 0.8 && exact.watched_share == 1.0);
+    // Every workgroup does the same, so the estimate is right.
+    assert_eq!(sampled.counters, exact.counters);
+    assert_eq!(exact.counters.lds_conflict_cycles, 1000 * 600 * 2);
+}
+
+#[test]
 fn a_program_that_aborts_keeps_most_of_its_profile() {
     let (finished, profile) = profiled("", &PROGRAM, &["abort"]);
     finished.expect(134, &["may lack its latest launches"]);

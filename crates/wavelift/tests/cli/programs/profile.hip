@@ -105,13 +105,27 @@ __device__ __noinline__ float called(float value) {
 __device__ float (*pointer)(float) = called;
 __global__ void calls(float *data) { data[threadIdx.x] = pointer(data[threadIdx.x]); }
 
-int main(int count, char **) {
+// Long enough to be sampled.
+__global__ void lengthy(float *data, int passes) {
+  __shared__ float shared[128];
+  for (int pass = 0; pass < passes; pass++) {
+    shared[2 * threadIdx.x] = pass;
+    __syncthreads();
+  }
+  data[thread()] = shared[0];
+}
+
+int main(int count, char **arguments) {
   constexpr int bytes = 8 << 20;
   float *data;
   if (hipMalloc(&data, bytes) || hipMemset(data, 0, bytes)) return 1;
   int *integers = (int *)data;
   floats4 *wide = (floats4 *)data;
   for (int launch = 0; launch < 3; launch++) axpy<<<40, 256>>>(data, data + 16384, 2, 10000);
+  if (count > 1 && arguments[1][0] == 'l') {
+    lengthy<<<1000, 64>>>(data, 600);
+    return hipDeviceSynchronize();
+  }
   if (count > 1) {
     (void)hipDeviceSynchronize();
     abort();
