@@ -14,6 +14,7 @@ const EVERYWHERE: [&str; 3] = [FOR_HIP, "USE_HIP", "USE_ROCM"];
 pub struct Sides {
     never: Skipped,
     by_cuda: Skipped,
+    by_default: Skipped,
     by_hipcc: Skipped,
     by_hip_build: Skipped,
     /// The directives, by their first token, of each `#if` that asks about HIP in any branch.
@@ -33,6 +34,7 @@ impl Sides {
         Self {
             never: Skipped::new(source, &|_| Known::Nothing),
             by_cuda: skipped(&HIP_MACROS, Known::Undefined),
+            by_default: Skipped::new(source, &|_| Known::Undefined),
             by_hipcc: skipped(&in_hipcc, Known::Value(1)),
             by_hip_build: skipped(&EVERYWHERE, Known::Value(1)),
             aware: aware_directives(source),
@@ -41,6 +43,11 @@ impl Sides {
 
     pub fn is_hip_only(&self, token: usize) -> bool {
         self.by_cuda.contains(token) && !self.never.contains(token)
+    }
+
+    /// Whether a build with no macro defined does.
+    pub fn cuda_sees(&self, token: usize) -> bool {
+        !self.by_default.contains(token)
     }
 
     pub fn hipcc_sees(&self, token: usize) -> bool {

@@ -16,7 +16,8 @@ pub enum Treatment {
     Alias,
     /// A macro at the top of the file that uses it.
     LocalAlias,
-    /// It says who compiles, and faking that would mislead other libraries. Conditions are widened.
+    /// A macro would mislead other libraries about who compiles, or collide with a name of the
+    /// project's own. Conditions are widened, and other lines are written twice.
     Guard,
     /// A macro would change other HIP code too. Uses get the support header's name, which stands
     /// for CUDA's in the CUDA build.
@@ -29,6 +30,8 @@ pub struct Names {
     settled: HashSet<String>,
     /// The CUDA names in the project's own HIP code, and what it defines them as, if it does.
     in_hip_code: HashMap<String, Option<String>>,
+    /// The names that start as HIP's do in code that nvcc compiles, and so are the project's own.
+    like_hip: HashSet<String>,
 }
 
 impl Names {
@@ -37,10 +40,13 @@ impl Names {
         let settled = aliases
             .macros()
             .map(|one| aliases.text(one.name).to_owned());
-        let mut in_hip_code = HashMap::new();
+        let (mut in_hip_code, mut like_hip) = (HashMap::new(), HashSet::new());
         for source in input.entries.iter().filter_map(Entry::source) {
             let sides = Sides::of(source);
             for (token, name) in source.names() {
+                if name.starts_with("hip") && sides.cuda_sees(token) {
+                    like_hip.insert(name.to_owned());
+                }
                 let is_known = api::name(name).is_some() || name == LAUNCH_BOUNDS;
                 if !is_known || !(sides.is_hip_only(token) || sides.is_aware(source, token)) {
                     continue;
@@ -55,6 +61,7 @@ impl Names {
             is_torch,
             settled: settled.collect(),
             in_hip_code,
+            like_hip,
         }
     }
 
@@ -62,7 +69,7 @@ impl Names {
         if self.is_torch && torch::maps(cuda) && !is_ours(hip) {
             return Treatment::Leave;
         }
-        if is_guard(cuda) {
+        if is_guard(cuda) || self.like_hip.contains(hip) {
             return Treatment::Guard;
         }
         match self.in_hip_code.get(cuda) {

@@ -182,6 +182,14 @@ fn existing_hip_branches_keep_their_meaning() {
 }
 
 #[test]
+fn no_alias_collides_with_a_name_of_the_projects_own() {
+    let source = "struct Ledger { int cudaFree, hipFree; };\n\
+        «|#ifdef __HIP_PLATFORM_AMD__\nauto f = hipFree;\n#else\n»auto f = cudaFree;\n«|#endif\n»";
+    let (project, _) = check_edits_with(&single_tree(), &[("a.cu", source)]);
+    assert!(!project.migrated("wavelift/aliases.h").contains("cudaFree"));
+}
+
+#[test]
 fn make_runs_the_same_commands_until_the_switch_is_set() {
     let makefile = "# Head\n\nCC = nvcc\nHERE := $(dir $(lastword $(MAKEFILE_LIST)))\n\
         ifeq ($(CC),nvcc)\nFLAGS = -O2 \\\n  -lineinfo\nendif\n\
