@@ -185,6 +185,11 @@ impl<'a> CodeObject<'a> {
         })
     }
 
+    /// Whether [`Self::symbols`] lacks those that are not exported.
+    pub fn is_stripped(&self) -> bool {
+        self.file.elf_symbol_table().is_empty()
+    }
+
     /// Defined functions and variables; only the exported ones if the file is stripped.
     pub fn symbols(&self) -> impl Iterator<Item = Symbol<'a>> + '_ {
         let table = match self.file.elf_symbol_table() {

@@ -3,6 +3,7 @@
 
 pub mod codes;
 mod diagnosis;
+pub mod sanitizer;
 
 use std::path::PathBuf;
 
@@ -37,6 +38,12 @@ pub struct Settings {
     /// A folder in which every process leaves what its kernels did, for a profile.
     #[serde(default)]
     pub profile: Option<PathBuf>,
+    /// Check every access and every call.
+    #[serde(default)]
+    pub sanitize: Option<sanitizer::Sanitize>,
+    /// Interleave waves and workgroups at random, in the same way for the same seed.
+    #[serde(default)]
+    pub schedule_seed: Option<u64>,
 }
 
 /// One line of the events file. Each is written when it happens, so it survives a crash.

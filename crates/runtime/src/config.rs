@@ -37,6 +37,7 @@ pub struct Config {
     pub(crate) environment: Environment,
     pub(crate) threads: usize,
     pub(crate) late_start: bool,
+    pub(crate) schedule_seed: Option<u64>,
     pub(crate) kernel_timeout: Option<Duration>,
 }
 
@@ -55,6 +56,7 @@ impl Config {
                     .unwrap_or_else(cores)
                     .max(1),
                 late_start: settings.is_some_and(|settings| settings.late_start),
+                schedule_seed: settings.and_then(|settings| settings.schedule_seed),
                 kernel_timeout: timeout
                     .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
             }
@@ -86,6 +88,8 @@ pub(crate) fn settings() -> &'static Result<Settings, String> {
             kernel_timeout_seconds: None,
             events: None,
             profile: None,
+            sanitize: None,
+            schedule_seed: None,
         }),
     })
 }

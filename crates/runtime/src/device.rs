@@ -15,6 +15,7 @@ use crate::{
     memory::{self, Pool, PoolOptions},
     queue::{Point, Queue},
     require,
+    sanitizer::DevicePast,
 };
 
 pub struct Device {
@@ -40,6 +41,7 @@ pub struct Device {
     graph_pool: OnceLock<Arc<Pool>>,
     chosen_pool: Mutex<Option<Arc<Pool>>>,
     pub(crate) services: Services,
+    pub(crate) past: DevicePast,
 }
 
 /// What a program can set on a device.
@@ -107,6 +109,7 @@ impl Device {
             graph_pool: OnceLock::new(),
             chosen_pool: Mutex::default(),
             services: Services::default(),
+            past: DevicePast::default(),
         }
     }
 
@@ -213,7 +216,9 @@ impl Device {
     }
 
     pub(crate) fn drain(&self) {
-        self.pending(false).iter().for_each(Point::wait);
+        self.past
+            .all
+            .wait(|| self.pending(false).iter().for_each(Point::wait));
     }
 
     pub fn synchronize(&self) -> Result {

@@ -7,13 +7,14 @@ use std::{
 
 use crate::{
     Device, Error, Result, Stream, device_failure, graph::CapturedPoint, lock, queue::Point,
-    require,
+    require, sanitizer::Past,
 };
 
 pub struct Event {
     device: &'static Device,
     is_timed: bool,
     record: Mutex<Record>,
+    pub(crate) past: Past,
 }
 
 #[derive(Clone)]
@@ -33,6 +34,7 @@ impl Event {
             device,
             is_timed,
             record: Mutex::new(Record::None),
+            past: Past::default(),
         })
     }
 
@@ -48,6 +50,7 @@ impl Event {
     }
 
     pub(crate) fn enqueue_record(&self, stream: &Stream) {
+        self.past.record(stream);
         let time = Arc::new(OnceLock::new());
         let stamp = {
             let time = time.clone();
@@ -86,7 +89,7 @@ impl Event {
 
     pub fn synchronize(&self) -> Result {
         self.refuse_if_captured()?;
-        self.point().inspect(Point::wait);
+        self.past.wait(|| self.point().inspect(Point::wait));
         self.device.synchronizations.fetch_add(1, Relaxed);
         device_failure()
     }
@@ -94,7 +97,8 @@ impl Event {
     pub fn query(&self) -> Result {
         self.refuse_if_captured()?;
         require(
-            self.point().is_none_or(|point| point.poll()),
+            self.past
+                .poll(|| self.point().is_none_or(|point| point.poll())),
             Error::NotReady,
         )
     }

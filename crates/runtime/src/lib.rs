@@ -16,6 +16,7 @@ mod queue;
 pub mod report;
 pub mod rtc;
 mod runtime;
+mod sanitizer;
 mod stream;
 mod work;
 

@@ -4,9 +4,13 @@
 //! for work that nothing waits for, such as a kernel that the host polls through memory.
 
 use std::{
+    cell::Cell,
     collections::VecDeque,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Condvar, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
     time::{Duration, Instant},
 };
 
@@ -68,6 +72,15 @@ pub(crate) struct Point {
 pub(crate) fn this_thread() -> usize {
     thread_local!(static MARKER: u8 = const { 0 });
     MARKER.with(|marker| std::ptr::from_ref(marker).addr())
+}
+
+/// How many of the program's threads are waiting for a task.
+static HOST_WAITS: AtomicUsize = AtomicUsize::new(0);
+
+thread_local!(static IS_WORKER: Cell<bool> = const { Cell::new(false) });
+
+pub(crate) fn host_is_waiting() -> bool {
+    HOST_WAITS.load(Relaxed) > 0
 }
 
 type Locked<'a> = MutexGuard<'a, State>;
@@ -167,6 +180,7 @@ impl Queue {
     }
 
     fn work(&self) {
+        IS_WORKER.set(true);
         let mut state = lock(&self.state);
         let mut has_rested = false;
         loop {
@@ -200,6 +214,13 @@ impl Point {
     }
 
     pub fn wait(&self) {
+        let is_host = usize::from(!IS_WORKER.get());
+        HOST_WAITS.fetch_add(is_host, Relaxed);
+        self.reach();
+        HOST_WAITS.fetch_sub(is_host, Relaxed);
+    }
+
+    fn reach(&self) {
         let queue = &self.queue;
         let mut state = lock(&queue.state);
         while state.finished < self.count {

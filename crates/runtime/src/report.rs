@@ -43,15 +43,17 @@ fn print(text: &str) {
 
 /// Prints and records a finding, unless it is a repeat.
 pub(crate) fn finding(finding: Finding) {
-    static SEEN: Mutex<BTreeMap<String, Vec<String>>> = Mutex::new(BTreeMap::new());
+    static SEEN: Mutex<BTreeMap<String, Vec<Finding>>> = Mutex::new(BTreeMap::new());
     {
         let mut seen = lock(&SEEN);
-        let causes = seen.entry(finding.code.clone()).or_default();
+        let earlier = seen.entry(finding.code.clone()).or_default();
+        // The sanitizer's findings have stacks, and it has folded their repeats by line.
+        let limit = MAX_FINDINGS_PER_CODE * if finding.stack.is_empty() { 1 } else { 10 };
         let is_capped = finding.code != codes::UNSUPPORTED_CALL.name;
-        if is_capped && causes.len() >= MAX_FINDINGS_PER_CODE || causes.contains(&finding.cause) {
+        if is_capped && earlier.len() >= limit || earlier.contains(&finding) {
             return;
         }
-        causes.push(finding.cause.clone());
+        earlier.push(finding.clone());
     }
     print(&finding.to_string());
     event(&Event::Finding(finding));

@@ -111,6 +111,7 @@ pub fn shut_down() {
         return;
     }
     Runtime::drain();
+    crate::sanitizer::report_leaks();
     kernel::announce_kernels();
     kernel::flush_profile();
     report::event(&Event::Totals {

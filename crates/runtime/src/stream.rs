@@ -14,6 +14,7 @@ use crate::{
     lock,
     queue::{Point, Queue},
     require,
+    sanitizer::{self, Past},
 };
 
 /// Launch attributes by id, as the program set them. They tune hardware, so they are only kept.
@@ -35,6 +36,7 @@ pub struct Stream {
     pub(crate) is_null: bool,
     queue: Arc<Queue>,
     pub(crate) capture: Mutex<Option<Arc<Capture>>>,
+    pub(crate) past: Past,
 }
 
 impl Stream {
@@ -56,6 +58,7 @@ impl Stream {
             attributes: Attributes::default(),
             is_null,
             capture: Mutex::default(),
+            past: Past::default(),
         })
     }
 
@@ -113,7 +116,7 @@ impl Stream {
         });
         let point = self.queue.push(will_wait, run);
         if will_wait {
-            point.wait();
+            self.past.wait(|| point.wait());
         }
         point
     }
@@ -140,7 +143,11 @@ impl Stream {
         for owner in work.places().map(|place| place.device()) {
             must_wait |= owner != Some(self.device);
             if let Some(other) = owner.filter(|&owner| owner != self.device) {
-                other.null_stream().pending().iter().for_each(Point::wait);
+                let points = || other.null_stream().pending();
+                other
+                    .past
+                    .blocking
+                    .wait(|| points().iter().for_each(Point::wait));
             }
         }
         work.enqueue(self, must_wait);
@@ -150,7 +157,11 @@ impl Stream {
     /// Queues a host callback that cannot be part of a graph.
     pub fn call(&self, callback: impl FnOnce() + Send + 'static) -> Result {
         self.refuse_if_capturing()?;
-        self.push(false, callback);
+        let announce = sanitizer::before_host_code(self);
+        self.push(false, move || {
+            announce();
+            callback();
+        });
         Ok(())
     }
 
@@ -164,27 +175,28 @@ impl Stream {
         }
     }
 
+    /// What a synchronise waits for.
+    fn awaited(&self) -> (&Past, Vec<Point>) {
+        if self.is_null {
+            (&self.device.past.blocking, self.pending())
+        } else {
+            (&self.past, Vec::from_iter(self.end()))
+        }
+    }
+
     pub fn synchronize(&self) -> Result {
         self.refuse_if_capturing()?;
-        let points = if self.is_null {
-            self.pending()
-        } else {
-            Vec::from_iter(self.end())
-        };
-        points.iter().for_each(Point::wait);
+        let (past, points) = self.awaited();
+        past.wait(|| points.iter().for_each(Point::wait));
         self.device.synchronizations.fetch_add(1, Relaxed);
         device_failure()
     }
 
     pub fn query(&self) -> Result {
         self.refuse_if_capturing()?;
-        let points = if self.is_null {
-            self.pending()
-        } else {
-            Vec::from_iter(self.end())
-        };
-        let unfinished = points.iter().filter(|point| !point.poll()).count();
-        require(unfinished == 0, Error::NotReady)
+        let (past, points) = self.awaited();
+        let unfinished = || points.iter().filter(|point| !point.poll()).count();
+        require(past.poll(|| unfinished() == 0), Error::NotReady)
     }
 
     /// The capture that this stream is part of. Using the null stream beside one is an error.

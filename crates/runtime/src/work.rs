@@ -8,6 +8,7 @@ use crate::{
     kernel::Call,
     log::{self, Log},
     memory::{self, Fill, GraphMemory, Place, Pointer, Transfer},
+    sanitizer::{self, Ticket},
 };
 
 #[derive(Clone)]
@@ -103,7 +104,9 @@ impl Work {
             _ => return false,
         };
         if serialization.before {
-            stream.end().inspect(|point| point.wait());
+            stream
+                .past
+                .wait(|| stream.end().inspect(|point| point.wait()));
         }
         serialization.after
     }
@@ -118,32 +121,72 @@ impl Work {
             });
         }
         let must_wait = self.announce(stream) || must_wait;
+        let touches_memory = matches!(
+            self,
+            Self::Kernel(_) | Self::Copy(_) | Self::Fill(_) | Self::Free(_) | Self::Values(_)
+        );
+        let mut ticket = touches_memory.then(|| sanitizer::enqueue(stream)).flatten();
         match self {
             Self::Kernel(call) => {
                 let multiprocessors = stream.multiprocessors();
-                push(stream, must_wait, move || call.run(multiprocessors));
+                push(stream, must_wait, move || call.run(multiprocessors, ticket));
             }
-            Self::Copy(copy) => push(stream, must_wait, move || copy.run()),
-            Self::Fill(fill) => push(stream, must_wait, move || fill.run()),
-            Self::Host(host) => push(stream, must_wait, move || (host.function)(host.data)),
+            Self::Copy(copy) => {
+                if let Some((ticket, source)) =
+                    ticket.as_mut().filter(|_| !must_wait).zip(copy.first_row())
+                {
+                    ticket.expect_source(source);
+                }
+                push(stream, must_wait, move || copy.run(ticket));
+            }
+            Self::Fill(fill) => push(stream, must_wait, move || fill.run(ticket)),
+            Self::Host(host) => {
+                let announce = sanitizer::before_host_code(stream);
+                push(stream, must_wait, move || {
+                    announce();
+                    (host.function)(host.data);
+                });
+            }
             Self::Graph(graph) => graph.enqueue(stream),
             Self::Empty => {}
             Self::WaitEvent(event) => {
+                event.past.precede(stream);
                 if let Some(point) = event.point() {
                     push(stream, must_wait, move || point.wait());
                 }
             }
             Self::RecordEvent(event) => event.enqueue_record(stream),
             Self::Allocate(memory) => push(stream, must_wait, move || memory.revive()),
-            Self::Free(pointer) => push(stream, must_wait, move || memory::release(pointer)),
-            Self::Values(operations) => push(stream, must_wait, move || {
-                operations.iter().for_each(ValueOperation::run);
+            Self::Free(pointer) => push(stream, must_wait, move || {
+                if let Some(ticket) = ticket {
+                    ticket.transfer("free").free(pointer.address());
+                }
+                memory::release(pointer);
             }),
+            Self::Values(operations) => {
+                sanitizer::get().inspect(|sanitizer| sanitizer.expect_host_signals());
+                push(stream, must_wait, move || {
+                    ValueOperation::run_all(&operations, ticket)
+                });
+            }
         }
     }
 }
 
 impl ValueOperation {
+    fn run_all(operations: &[Self], ticket: Option<Ticket>) {
+        let mut checked = ticket.map(|ticket| ticket.transfer("memory operation"));
+        for operation in operations {
+            if let Some(checked) = checked.as_mut().filter(|_| operation.wait.is_none()) {
+                checked.signal(operation.pointer.address(), operation.bytes);
+            }
+            operation.run();
+            if let Some(sanitizer) = sanitizer::get().filter(|_| operation.wait.is_some()) {
+                sanitizer.order_all_started();
+            }
+        }
+    }
+
     fn run(&self) {
         let Ok(word) = memory::Word::at(self.pointer, self.bytes) else {
             return memory::report_stale("a stream's memory operation", self.pointer);

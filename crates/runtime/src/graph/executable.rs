@@ -8,6 +8,7 @@ use std::sync::{
 use super::{Graph, Node, dependency_indices};
 use crate::{
     Config, Error, Result, Stream, Work, lock, memory::Place, queue::Point, report, require,
+    sanitizer::Past,
 };
 
 pub struct Executable {
@@ -15,6 +16,7 @@ pub struct Executable {
     graph: Arc<Graph>,
     /// The end of the latest launch; launches never overlap.
     latest: Mutex<Option<Point>>,
+    past: Past,
 }
 
 /// Why a graph cannot replace an executable's, as a `hipGraphExecUpdateResult`.
@@ -54,6 +56,7 @@ impl Executable {
             flags,
             graph: graph.deep_copy(),
             latest: Mutex::default(),
+            past: Past::default(),
         });
         *latest = Arc::downgrade(&executable);
         Ok(executable)
@@ -88,7 +91,9 @@ impl Executable {
         if let Some(earlier) = latest.take() {
             stream.push(false, move || earlier.wait());
         }
+        self.past.precede(stream);
         self.graph.enqueue(stream);
+        self.past.record(stream);
         *latest = Some(stream.push(false, || ()));
         Ok(())
     }

@@ -268,9 +268,22 @@ impl Graph {
         let order = self
             .order(stream.device.config.late_start)
             .unwrap_or_default();
-        for node in order.iter().filter(|node| node.is_enabled()) {
-            node.work().enqueue(stream, false);
+        let mut branches = crate::sanitizer::Branches::new(stream);
+        for node in &order {
+            let enqueue = || {
+                _ = node
+                    .is_enabled()
+                    .then(|| node.work().enqueue(stream, false))
+            };
+            let Some(branches) = &mut branches else {
+                enqueue();
+                continue;
+            };
+            let dependencies = lock(&node.state).dependencies.clone();
+            let dependencies: Vec<_> = dependencies.iter().map(|one| one.as_ptr().addr()).collect();
+            branches.enqueue(Arc::as_ptr(node).addr(), &dependencies, enqueue);
         }
+        drop(branches);
         let shares = lock(&self.user_objects).clone();
         if !shares.is_empty() {
             stream.push(false, move || drop(shares));

@@ -16,6 +16,7 @@ use crate::{
     Device, Result, device_failure,
     memory::{self, Backing},
     report, runtime,
+    sanitizer::Ticket,
 };
 
 // Offsets in the block of memory that belongs to one launch.
@@ -35,11 +36,12 @@ struct Dispatch<'a> {
     started: Instant,
     watchers: Watchers,
     reported_seconds: AtomicU64,
+    checks: Option<wavelift_sanitize::Launch<'static>>,
 }
 
 impl Call {
-    pub(crate) fn run(&self, multiprocessors: u32) {
-        match Dispatch::new(self) {
+    pub(crate) fn run(&self, multiprocessors: u32, ticket: Option<Ticket>) {
+        match Dispatch::new(self, ticket) {
             Ok(dispatch) => dispatch.run(multiprocessors),
             Err(error) => {
                 let cause = format!(
@@ -54,7 +56,7 @@ impl Call {
 }
 
 impl<'a> Dispatch<'a> {
-    fn new(call: &'a Call) -> Result<Self> {
+    fn new(call: &'a Call, ticket: Option<Ticket>) -> Result<Self> {
         let metadata = &call.function.metadata;
         let ends = metadata
             .arguments
@@ -72,7 +74,19 @@ impl<'a> Dispatch<'a> {
             started: Instant::now(),
             watchers: Watchers::start(call),
             reported_seconds: AtomicU64::new(0),
+            checks: None,
         };
+        dispatch.checks = ticket.map(|ticket| {
+            let (function, shape) = (&call.function, &call.shape);
+            let shape = wavelift_sanitize::Shape {
+                grid: shape.grid.map(|items| items as u32),
+                workgroup: shape.workgroup,
+                lds_bytes: function.kernel.descriptor.lds_bytes + shape.dynamic_lds_bytes as u32,
+                own_memory: dispatch.address(0)
+                    ..dispatch.address(KERNARG + u64::from(kernarg_bytes)),
+            };
+            ticket.launch(function.sanitized(), shape)
+        });
         dispatch.write_packet();
         dispatch.block.write(KERNARG, &call.arguments);
         for argument in &metadata.arguments {
@@ -170,9 +184,14 @@ impl<'a> Dispatch<'a> {
         let profiler = profile::start(&self.call.function, launch);
         instruments.extend(profiler.as_ref().map(|one| one as &dyn Instrument));
         instruments.extend(self.watchers.instruments());
+        instruments.extend(self.checks.as_ref().map(|one| one as &dyn Instrument));
         let watch = Watch {
             instruments: &instruments,
-            schedule_seed: None,
+            schedule_seed: self
+                .device
+                .config
+                .schedule_seed
+                .map(|seed| seed ^ launch.dispatch_id.rotate_right(24)),
         };
         let result = self.call.function.kernel.run_watched(launch, self, watch);
         profile::finish(profiler);
@@ -220,7 +239,10 @@ impl<'a> Dispatch<'a> {
                     .as_ref()
                     .and_then(Hostcalls::last_error_message);
                 let (finding, error) = explain::fault(function, &fault, last_words);
-                report::finding(finding);
+                match &self.checks {
+                    Some(checks) => checks.report_fault(finding, &fault),
+                    None => report::finding(finding),
+                }
                 runtime::fail(error);
             }
         }
@@ -284,6 +306,10 @@ impl Host for Dispatch<'_> {
             .config
             .kernel_timeout
             .is_some_and(|limit| elapsed > limit);
-        is_hung || device_failure().is_err()
+        let is_deadlocked = self
+            .checks
+            .as_ref()
+            .is_some_and(|checks| checks.is_deadlocked());
+        is_hung || is_deadlocked || device_failure().is_err()
     }
 }

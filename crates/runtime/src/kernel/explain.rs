@@ -1,6 +1,6 @@
 //! Turns the emulator's fault into a finding that names the kernel, the line and the allocation.
 
-use wavelift_codeobj::{CodeObject, SourceLine, SymbolKind, demangle};
+use wavelift_codeobj::{CodeObject, SourceLine, SymbolKind, demangle, is_library_file};
 use wavelift_diagnostic::Code;
 use wavelift_diagnostic::Finding;
 use wavelift_emu::{Fault, FaultKind, Space};
@@ -178,17 +178,7 @@ impl Site {
         let lines = code
             .map(|code| code.source_lines(address))
             .unwrap_or_default();
-        // The user wants their own line, not the one inside `atomicAdd`.
-        let is_users = |line: &&SourceLine| {
-            let libraries = [
-                "/include/hip/",
-                "/lib/clang/",
-                "/include/c++/",
-                "/wavelift/include/",
-                "include/wavelift/",
-            ];
-            !libraries.iter().any(|part| line.file.contains(part))
-        };
+        let is_users = |line: &&SourceLine| !is_library_file(&line.file);
         Self {
             place,
             line: lines.iter().find(is_users).or(lines.last()).cloned(),

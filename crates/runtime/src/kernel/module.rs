@@ -40,6 +40,7 @@ pub(super) struct Image {
     /// The file, for symbols and line tables when a kernel faults.
     pub file: Vec<u8>,
     pub formats: printf::Formats,
+    sanitized: OnceLock<Arc<wavelift_sanitize::Image>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +57,7 @@ pub struct Function {
     pub(super) image: Arc<Image>,
     pub(super) kernel: Kernel,
     pub(super) has_run: AtomicBool,
+    sanitized: OnceLock<Arc<wavelift_sanitize::Kernel>>,
     pub(super) profile: OnceLock<Option<Arc<wavelift_profile::KernelRecorder>>>,
     pub(super) coverage: OnceLock<std::sync::Mutex<super::diagnosis::Coverage>>,
 }
@@ -167,6 +169,8 @@ impl Module {
         let backing = Arc::get_mut(&mut allocation.backing).expect("the allocation is new");
         code.load(base.address(), backing.bytes_mut())?;
 
+        crate::sanitizer::loaded(&allocation, &code);
+
         let is_loaded =
             |symbol: &wavelift_codeobj::Symbol| symbol.address.saturating_add(symbol.len) <= len;
         let variables = code
@@ -196,6 +200,7 @@ impl Module {
                 allocation: memory::insert(allocation),
                 file: file.to_vec(),
                 formats: printf::Formats::new(&metadata.printf_formats),
+                sanitized: OnceLock::new(),
             }),
         }))
     }
@@ -211,7 +216,7 @@ impl Module {
                 let shape = Shape::in_workgroups([1; 3], [1; 3], 0);
                 Call::new(function, shape, Arguments::Packed(&[]))
             });
-            call.inspect(|call| call.run(1)).ok();
+            call.inspect(|call| call.run(1, None)).ok();
         }
     }
 
@@ -235,6 +240,7 @@ impl Module {
                 image: self.image.clone(),
                 kernel: Kernel::new(target, descriptor, address),
                 has_run: AtomicBool::new(false),
+                sanitized: OnceLock::new(),
                 profile: OnceLock::new(),
                 coverage: OnceLock::new(),
             }))
@@ -275,6 +281,20 @@ impl Function {
     /// Demangled.
     pub fn name(&self) -> String {
         demangle(&self.metadata.name)
+    }
+
+    /// What the sanitizer keeps between launches.
+    pub(super) fn sanitized(&self) -> Arc<wavelift_sanitize::Kernel> {
+        let Image {
+            file,
+            allocation,
+            sanitized,
+            ..
+        } = &*self.image;
+        let image =
+            sanitized.get_or_init(|| wavelift_sanitize::Image::new(file.clone(), allocation.start));
+        let new = || wavelift_sanitize::Kernel::new(image.clone(), self.name(), &self.kernel);
+        self.sanitized.get_or_init(new).clone()
     }
 
     pub fn max_workgroup_size(&self) -> u32 {

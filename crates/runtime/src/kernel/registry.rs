@@ -126,7 +126,7 @@ impl FatBinary {
         }
         let allocation = Allocation::new(None, Kind::Managed, initial.len.max(1))?;
         let pointer = memory::insert(allocation).pointer();
-        Transfer::linear(pointer, initial.pointer, initial.len, 0).run();
+        Transfer::linear(pointer, initial.pointer, initial.len, 0).run(None);
         self.bind(name, pointer);
         for key in [host_address, pointer.address()] {
             self.add(

@@ -80,7 +80,7 @@ pub struct Allocation {
     pub(crate) start: u64,
     pub(crate) backing: Arc<Backing>,
     /// Where it starts in its backing.
-    pub(super) offset: u64,
+    pub(crate) offset: u64,
     pub(super) advice: Mutex<Advice>,
     /// Whether kernels may use it now. Only a graph's memory is ever dormant.
     pub(super) is_live: AtomicBool,

@@ -7,7 +7,7 @@ use std::{ffi::c_void, mem, ptr, sync::OnceLock};
 use wavelift_protocol::codes;
 
 use super::{Whereabouts, arena, locate};
-use crate::report;
+use crate::sanitizer;
 
 static PREVIOUS: OnceLock<libc::sigaction> = OnceLock::new();
 
@@ -27,7 +27,9 @@ extern "C" fn on_fault(signal: i32, info: *mut libc::siginfo_t, context: *mut c_
     // SAFETY: the kernel passes valid signal information.
     let address = unsafe { (*info).si_addr() } as u64;
     if arena::contains(address) {
-        _ = std::panic::catch_unwind(|| explain(address));
+        // SAFETY: the kernel passes the interrupted thread's registers.
+        let registers = unsafe { (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs };
+        _ = std::panic::catch_unwind(|| explain(address, registers[libc::REG_RIP as usize] as u64));
     }
     let Some(previous) = PREVIOUS.get() else {
         return;
@@ -48,14 +50,15 @@ extern "C" fn on_fault(signal: i32, info: *mut libc::siginfo_t, context: *mut c_
     }
 }
 
-fn explain(address: u64) {
+fn explain(address: u64, pc: u64) {
     let whereabouts = locate(address);
     let cause = format!("host code touched address {address:#x}, which is {whereabouts}");
-    report::finding(match whereabouts {
+    let finding = match whereabouts {
         Whereabouts::Freed(_) => codes::USE_AFTER_FREE.finding(cause, "free it after its last use"),
         _ => codes::DEVICE_POINTER.finding(
             cause,
             "copy the data with hipMemcpy, or allocate it with hipMallocManaged or hipHostMalloc",
         ),
-    });
+    };
+    sanitizer::report_host_fault(finding, address, pc);
 }

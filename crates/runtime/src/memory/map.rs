@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{Allocation, Pointer, arena};
-use crate::{Error, Result, lock, os};
+use crate::{Error, Result, lock, os, sanitizer};
 
 const REMEMBERED_FREES: usize = 1 << 16;
 /// An address further from any allocation is not blamed on one.
@@ -19,6 +19,7 @@ static FREED: Mutex<VecDeque<Landmark>> = Mutex::new(VecDeque::new());
 
 pub(crate) fn insert(allocation: Allocation) -> Arc<Allocation> {
     let allocation = Arc::new(allocation);
+    sanitizer::allocated(&allocation);
     lock(&LIVE).insert(allocation.start, allocation.clone());
     allocation
 }
@@ -28,6 +29,7 @@ pub(crate) fn remove(start: u64) {
     let Some(allocation) = lock(&LIVE).remove(&start) else {
         return;
     };
+    sanitizer::removed(start);
     // Outside the arena, the C library will hand these addresses out again.
     if arena::contains(start) {
         let mut freed = lock(&FREED);

@@ -27,7 +27,7 @@ pub use virtual_memory::{
     GRANULE, Physical, free_range, map_physical, reserve_range, set_access, unmap,
 };
 
-use crate::{Device, Error, Result, Runtime, graph, require};
+use crate::{Device, Error, Result, Runtime, graph, require, sanitizer};
 
 /// Allocates device, pinned or managed memory. `flags` are only kept, for the program to read back.
 pub fn allocate(device: &'static Device, kind: Kind, len: u64, flags: u32) -> Result<Pointer> {
@@ -48,12 +48,21 @@ pub fn free(pointer: Pointer, may_free: impl Fn(&Kind) -> bool) -> Result {
     }
     let allocation =
         find(pointer).filter(|found| found.pointer() == pointer && may_free(&found.kind));
-    let allocation = allocation.ok_or(Error::InvalidValue)?;
-    Runtime::drain();
-    require(allocation.claim_for_freeing(), Error::InvalidValue)?;
-
+    let is_accepted = allocation.is_some_and(|allocation| {
+        Runtime::drain();
+        allocation.claim_for_freeing()
+    });
+    accept_free(pointer, is_accepted)?;
     release(pointer);
     Ok(())
+}
+
+fn accept_free(pointer: Pointer, is_accepted: bool) -> Result {
+    match is_accepted {
+        true => sanitizer::given_up(pointer),
+        false => sanitizer::refused_free(pointer),
+    }
+    require(is_accepted, Error::InvalidValue)
 }
 
 /// Lets devices reach memory that the program already has.
@@ -92,6 +101,7 @@ pub(crate) fn free_all(device: &Device) {
         let is_the_programs = !matches!(allocation.kind, Kind::Code { .. } | Kind::Mapped(_));
         if allocation.device == Some(device) && is_the_programs {
             allocation.claim_for_freeing();
+            sanitizer::given_up(allocation.pointer());
             release(allocation.pointer());
         }
     }

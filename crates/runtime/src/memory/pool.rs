@@ -130,7 +130,9 @@ pub fn free_async(pointer: Pointer, stream: &Stream) -> Result {
         return require(Abi::current() == Abi::Hip7, Error::InvalidValue);
     }
     let allocation = find(pointer).filter(|found| found.pointer() == pointer);
-    let allocation = allocation.ok_or(Error::InvalidValue)?;
+    let Some(allocation) = allocation else {
+        return super::accept_free(pointer, false);
+    };
     let is_accepted = match allocation.kind {
         Kind::Graph(_) => true,
         Kind::Device | Kind::Pool(_) => {
@@ -138,7 +140,7 @@ pub fn free_async(pointer: Pointer, stream: &Stream) -> Result {
         }
         _ => false,
     };
-    require(is_accepted, Error::InvalidValue)?;
+    super::accept_free(pointer, is_accepted)?;
     stream.submit(Work::Free(pointer))
 }
 

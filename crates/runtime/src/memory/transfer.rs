@@ -8,7 +8,7 @@ use std::sync::{
 use wavelift_protocol::codes;
 
 use super::{Backing, Hint, Pointer, arena, find, holding, locate};
-use crate::{Device, Error, Result, report, require, runtime};
+use crate::{Device, Error, Result, report, require, runtime, sanitizer::Ticket};
 
 /// A corner of a box in pitched memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -45,6 +45,8 @@ pub struct Fill {
 struct Resolved {
     backing: Arc<Backing>,
     offset: u64,
+    /// The program's address for `offset`.
+    address: u64,
     place: Place,
     is_live: bool,
 }
@@ -111,6 +113,7 @@ impl Place {
         Some(Resolved {
             backing,
             offset,
+            address: start.0,
             place: *self,
             is_live,
         })
@@ -145,6 +148,10 @@ impl Place {
 impl Resolved {
     fn row(&self, row: u64, slice: u64) -> u64 {
         self.offset + (slice * self.place.slice[1] + row) * self.place.pitch
+    }
+
+    fn address_of(&self, offset: u64) -> u64 {
+        self.address + (offset - self.offset)
     }
 }
 
@@ -187,13 +194,27 @@ impl Transfer {
         self.from.check("a copy from", self.extent, true)
     }
 
-    pub(crate) fn run(&self) {
+    /// The addresses that it reads first.
+    pub(crate) fn first_row(&self) -> Option<std::ops::Range<u64>> {
+        let (start, len) = self.from.span([self.extent[0], 1, 1])?;
+        Some(start.0..start.0 + len)
+    }
+
+    pub(crate) fn run(&self, ticket: Option<Ticket>) {
+        let mut checked = ticket.map(|ticket| ticket.transfer("copy"));
         if !self.extent.contains(&0)
             && let Some(to) = self.to.resolve_late("a copy", self.extent)
             && let Some(from) = self.from.resolve_late("a copy", self.extent)
         {
             for (row, slice) in rows(self.extent) {
                 let (offset, source) = (to.row(row, slice), from.row(row, slice));
+                if let Some(checked) = &mut checked {
+                    checked.copy(
+                        to.address_of(offset),
+                        from.address_of(source),
+                        self.extent[0],
+                    );
+                }
                 to.backing
                     .copy_from(offset, &from.backing, source, self.extent[0]);
             }
@@ -210,14 +231,19 @@ impl Fill {
         self.to.check("a fill of", self.extent, false)
     }
 
-    pub(crate) fn run(&self) {
+    pub(crate) fn run(&self, ticket: Option<Ticket>) {
+        let mut checked = ticket.map(|ticket| ticket.transfer("fill"));
         if self.extent.contains(&0) {
             return;
         }
         let pattern = &self.value.to_le_bytes()[..self.element_bytes as usize];
         if let Some(to) = self.to.resolve_late("a fill", self.extent) {
             for (row, slice) in rows(self.extent) {
-                to.backing.fill(to.row(row, slice), self.extent[0], pattern);
+                let offset = to.row(row, slice);
+                if let Some(checked) = &mut checked {
+                    checked.fill(to.address_of(offset), self.extent[0]);
+                }
+                to.backing.fill(offset, self.extent[0], pattern);
             }
         }
     }

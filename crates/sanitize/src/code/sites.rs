@@ -1,0 +1,71 @@
+//! Numbers for the places that waves reach: an instruction, and the calls that led to it.
+
+use std::sync::{Arc, Mutex, atomic::Ordering::Relaxed};
+
+use rustc_hash::FxHashMap;
+use wavelift_codeobj::DebugInfo;
+use wavelift_diagnostic::Frame;
+
+use super::{Image, Plan};
+use crate::{Kernel, frames_at, lock};
+
+#[derive(Default)]
+pub(crate) struct Sites(Mutex<Table>);
+
+#[derive(Default)]
+struct Table {
+    /// Site `n` is at `n - 1`; 0 is the caller of a kernel.
+    all: Vec<Site>,
+    numbers: FxHashMap<(u32, u64), u32>,
+}
+
+#[derive(Clone)]
+struct Site {
+    caller: u32,
+    pc: u64,
+    image: Arc<Image>,
+    plan: Option<Arc<Plan>>,
+}
+
+impl Sites {
+    pub fn number(&self, caller: u32, pc: u64, kernel: &Kernel, plan: Option<&Arc<Plan>>) -> u32 {
+        let Table { all, numbers } = &mut *lock(&self.0);
+        *numbers.entry((caller, pc)).or_insert_with(|| {
+            all.push(Site {
+                caller,
+                pc,
+                image: kernel.image.clone(),
+                plan: plan.cloned(),
+            });
+            all.len() as u32
+        })
+    }
+
+    fn get(&self, number: u32) -> Option<Site> {
+        lock(&self.0)
+            .all
+            .get(number.checked_sub(1)? as usize)
+            .cloned()
+    }
+
+    /// How many bytes each lane moves there.
+    pub fn bytes(&self, number: u32) -> Option<u32> {
+        Some(self.get(number)?.plan?.bytes.load(Relaxed)).filter(|&bytes| bytes > 0)
+    }
+
+    /// Innermost first.
+    pub fn stack(&self, number: u32) -> Vec<Frame> {
+        let sites: Vec<_> =
+            std::iter::successors(self.get(number), |site| self.get(site.caller)).collect();
+        let Some(Image { file, base, .. }) = sites.first().map(|site| &*site.image) else {
+            return Vec::new();
+        };
+        let Ok(debug) = DebugInfo::parse(file) else {
+            return Vec::new();
+        };
+        let frames = sites
+            .iter()
+            .map(|site| frames_at(&debug, site.pc.wrapping_sub(*base)));
+        frames.flatten().collect()
+    }
+}

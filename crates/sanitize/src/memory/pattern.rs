@@ -1,0 +1,206 @@
+//! Sorts the addresses of a wave's lanes into lines.
+//!
+//! An instruction nearly always spreads its lanes as it did the time before, so the answer is kept,
+//! and using it again costs one vector comparison.
+
+use wavelift_emu::MemoryAccess;
+
+use super::{LINE_BYTES, Lanes};
+use crate::{bits, low_bits};
+
+/// The bytes of one line that an access touches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Piece {
+    /// From the line of the first lane, in bytes; it wraps.
+    pub offset: u64,
+    pub mask: u64,
+    /// Packed [`Lanes`].
+    pub lanes: u32,
+}
+
+pub(super) struct Pattern {
+    lanes: u64,
+    /// The first lane's place in its line.
+    start: u64,
+    /// From the first lane's address.
+    distances: [u64; 64],
+    pub pieces: Vec<Piece>,
+    /// All lanes use one address.
+    pub is_uniform: bool,
+    /// Two lanes touch one byte.
+    pub overlaps: bool,
+    /// The bits that are set in any address.
+    pub address_bits: u8,
+}
+
+/// Two, for the instructions that make two accesses.
+#[derive(Default)]
+pub(super) struct Patterns {
+    kept: [Option<Box<Pattern>>; 2],
+    older: usize,
+}
+
+impl Patterns {
+    /// `base` is the first lane's address.
+    #[inline]
+    pub fn of(&mut self, access: &MemoryAccess, base: u64) -> &Pattern {
+        let fits =
+            |kept: &Option<Box<Pattern>>| kept.as_ref().is_some_and(|kept| kept.fits(access, base));
+        let found = self.kept.iter().position(fits);
+        let index = found.unwrap_or(self.older);
+        self.older = index ^ 1;
+        let pattern = self.kept[index].get_or_insert_with(Pattern::empty);
+        if found.is_none() {
+            pattern.learn(access, base);
+        }
+        pattern
+    }
+}
+
+impl Pattern {
+    #[cold]
+    fn empty() -> Box<Self> {
+        Box::new(Self {
+            lanes: 0,
+            start: 0,
+            distances: [0; 64],
+            pieces: Vec::new(),
+            is_uniform: false,
+            overlaps: false,
+            address_bits: 0,
+        })
+    }
+
+    #[inline]
+    fn fits(&self, access: &MemoryAccess, base: u64) -> bool {
+        if (self.lanes, self.start) != (access.lanes, base % LINE_BYTES) {
+            return false;
+        }
+        let difference =
+            |lane: usize| access.addresses[lane].wrapping_sub(base) ^ self.distances[lane];
+        let half = |first: usize| (first..first + 32).fold(0, |any, lane| any | difference(lane));
+        match access.lanes {
+            u64::MAX => half(0) | half(32) == 0,
+            0xffff_ffff => half(0) == 0,
+            lanes => bits(lanes).all(|lane| difference(lane) == 0),
+        }
+    }
+
+    fn learn(&mut self, access: &MemoryAccess, base: u64) {
+        (self.lanes, self.start, self.overlaps) = (access.lanes, base % LINE_BYTES, false);
+        self.pieces.clear();
+        let (ones, bytes) = (low_bits(access.bytes.into()), u64::from(access.bytes));
+        let (mut spread, mut address_bits) = (0, 0);
+        // A hash table of the pieces, by their number from 1.
+        let mut slots = [0u8; 256];
+        let mut open: Option<(u64, u64, Lanes)> = None;
+        for lane in bits(access.lanes) {
+            let distance = access.addresses[lane].wrapping_sub(base);
+            self.distances[lane] = distance;
+            let place = distance.wrapping_add(self.start);
+            let (offset, start) = (place & !(LINE_BYTES - 1), place % LINE_BYTES);
+            (spread, address_bits) = (spread | distance, address_bits | start);
+            let (mask, lane) = (ones << start, lane as u8);
+            let alone = |start| Lanes {
+                first: lane,
+                last: lane,
+                start,
+            };
+            match &mut open {
+                Some((line, touched, lanes)) if *line == offset => {
+                    self.overlaps |= *touched & mask != 0;
+                    let follows = start + u64::from(touched.leading_zeros()) == LINE_BYTES;
+                    lanes.start.take_if(|_| !follows || lanes.last + 1 != lane);
+                    (*touched, lanes.last) = (*touched | mask, lane);
+                }
+                _ => self.add(
+                    open.replace((offset, mask, alone(Some(start as u8)))),
+                    &mut slots,
+                ),
+            }
+            if start + bytes > LINE_BYTES {
+                let (next, rest) = (
+                    offset.wrapping_add(LINE_BYTES),
+                    ones >> (LINE_BYTES - start),
+                );
+                self.add(open.replace((next, rest, alone(None))), &mut slots);
+            }
+        }
+        self.add(open, &mut slots);
+        (self.is_uniform, self.address_bits) = (spread == 0, address_bits as u8);
+    }
+
+    #[inline]
+    fn add(&mut self, run: Option<(u64, u64, Lanes)>, slots: &mut [u8; 256]) {
+        let Some((offset, mask, lanes)) = run else {
+            return;
+        };
+        let mut slot = (offset.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8;
+        while let Some(index) = slots[usize::from(slot)].checked_sub(1) {
+            let piece = &mut self.pieces[usize::from(index)];
+            if piece.offset == offset {
+                self.overlaps |= piece.mask & mask != 0;
+                piece.mask |= mask;
+                let (first, start) = (piece.lanes as u8 % 64, None);
+                piece.lanes = Lanes {
+                    first,
+                    start,
+                    ..lanes
+                }
+                .pack();
+                return;
+            }
+            slot = slot.wrapping_add(1);
+        }
+        let lanes = lanes.pack();
+        self.pieces.push(Piece {
+            offset,
+            mask,
+            lanes,
+        });
+        slots[usize::from(slot)] = self.pieces.len() as u8;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use wavelift_emu::{Access, Space};
+
+    use super::*;
+
+    #[test]
+    fn pieces_hold_exactly_the_bytes_of_the_active_lanes() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for bytes in [1, 4, 12, 16] {
+            let mut patterns = Patterns::default();
+            for _ in 0..300 {
+                let (start, stride) = (4096 + 62 * random.u64(..3), 4 * random.u64(..3));
+                let mut addresses = std::array::from_fn(|lane| start + stride * lane as u64);
+                for _ in 0..random.choice([0, 0, 1, 200]).unwrap() {
+                    addresses[random.usize(..64)] = random.u64(..100_000);
+                }
+                let some = random.u64(1..);
+                let access = MemoryAccess {
+                    space: Space::Global,
+                    access: Access::Read,
+                    bytes,
+                    lanes: random.choice([u64::MAX, 0xffff_ffff, some]).unwrap(),
+                    addresses: &addresses,
+                    vgpr: None,
+                };
+                let each = bits(access.lanes).map(|lane| addresses[lane]);
+                let all: Vec<_> = each.flat_map(|at| at..at + u64::from(bytes)).collect();
+                let (base, expected) = (all[0], BTreeSet::from_iter(all.iter().copied()));
+                let pattern = patterns.of(&access, base);
+                let found = pattern.pieces.iter().flat_map(|piece| {
+                    let line = (base / 64 * 64).wrapping_add(piece.offset);
+                    bits(piece.mask).map(move |byte| line + byte as u64)
+                });
+                assert_eq!(BTreeSet::from_iter(found), expected);
+                assert_eq!(pattern.overlaps, expected.len() < all.len());
+            }
+        }
+    }
+}
