@@ -50,8 +50,7 @@ CASE(word_read_whose_stray_byte_is_used) {
   unsigned char *in = zeroed<unsigned char>(3);
   unsigned *out = zeroed<unsigned>(1);
   launch(1, 1, KERNEL {
-    unsigned word = *(const unsigned *)in;  // fault: out-of-bounds
-    *out = bad ? word : word & 0xffffff;
+    *out = *(const unsigned *)in & (bad ? 0xffffffff : 0xffffff);  // fault: out-of-bounds
   });
 }
 
@@ -161,7 +160,11 @@ CASE(misaligned_scalar_read) {
   int *out = zeroed(64);
   launch(1, 64, KERNEL {
     unsigned long long address = (unsigned long long)start;
-    unsigned low = __builtin_amdgcn_readfirstlane(unsigned(address)), high = __builtin_amdgcn_readfirstlane(unsigned(address >> 32));
-    out[tid] = *(const __attribute__((address_space(4))) int *)((unsigned long long)high << 32 | low);  // fault: misaligned-access
+    unsigned low = __builtin_amdgcn_readfirstlane(unsigned(address));
+    unsigned high = __builtin_amdgcn_readfirstlane(unsigned(address >> 32));
+    int value;
+    // The compiler picks scalar loads by itself only when it optimises.
+    asm volatile("s_load_dword %0, %1, 0\ns_waitcnt 0" : "=&s"(value) : "s"((unsigned long long)high << 32 | low));  // fault: misaligned-access
+    out[tid] = value;
   });
 }

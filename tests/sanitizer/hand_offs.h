@@ -108,15 +108,15 @@ CASE(two_locks_for_one_value) {
 }
 
 CASE(lock_for_each_lane) {
-  int *locks = zeroed(16), *totals = zeroed(16);
+  int *locks = zeroed(32), *totals = zeroed(16);
   launch(4, 128, KERNEL {
     int slot = tid % 16;
     for (int pending = 1; __any(pending);) {
-      if (pending && atomicCAS(&locks[bad ? (slot + bid) % 16 : slot], 0, 1) == 0) {
+      if (pending && atomicCAS(&locks[slot + bad * bid % 2 * 16], 0, 1) == 0) {
         __threadfence();
         totals[slot] += tid + 1;  // fault: data-race
         __threadfence();
-        atomicExch(&locks[bad ? (slot + bid) % 16 : slot], 0);
+        atomicExch(&locks[slot + bad * bid % 2 * 16], 0);
         pending = 0;
       }
     }
@@ -148,9 +148,9 @@ CASE(look_back_that_does_not_wait) {
     if (tid != 0) return;
     int before = 0;
     if (bid > 0) {
-      while (!LOAD(&ready[bid - 1], __ATOMIC_ACQUIRE)) {}
+      while (!bad && !LOAD(&ready[bid - 1], __ATOMIC_ACQUIRE)) {}
       // The twin reads what only a chain of flags has handed over.
-      before = sums[bid - 1] + sums[bad ? 199 - bid : bid / 2];  // fault: data-race
+      before = sums[bid - 1] + sums[bid / 2];  // fault: data-race
     }
     sums[bid] = before + 1;  // fault: data-race
     STORE(&ready[bid], 1, __ATOMIC_RELEASE);

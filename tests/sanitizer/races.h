@@ -167,6 +167,16 @@ CASE(counter_cleared_in_the_same_kernel) {
   });
 }
 
+CASE(maximum_without_compare_and_swap) {
+  int *largest = zeroed(1);
+  launch(8, 1, KERNEL {
+    // Most threads of the twin read the value and never try to change it.
+    int own = 9 - bid, seen = *largest;  // fault: data-race
+    if (bad && own > seen) *largest = own;  // fault: data-race
+    while (!bad && own > seen) seen = atomicCAS(largest, seen, own);
+  });
+}
+
 CASE(retry_loop_without_compare_and_swap) {
   int *largest = zeroed(1);
   launch(8, 64, KERNEL {

@@ -45,8 +45,7 @@ CASE(branch_on_unwritten_memory) {
 CASE(uniform_branch_on_unwritten_memory) {
   int *flag = bad ? unwritten(1) : zeroed(1), *out = zeroed(64);
   launch(1, 64, KERNEL {
-    int value = *flag;  // fault: uninitialized-read
-    if (value == 7) out[tid] = 1;
+    if (*flag == 7) out[tid] = 1;  // fault: uninitialized-read
   });
 }
 

@@ -22,6 +22,9 @@ pub struct Args {
     /// Run only the cases whose target, program or name holds this text
     #[arg(long, value_name = "TEXT", default_value = "")]
     matching: String,
+    /// Run rocRAND's and rocPRIM's cases under the sanitizer, and fail on its errors
+    #[arg(long)]
+    sanitize: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -56,8 +59,8 @@ pub fn run(args: &Args) -> Result<()> {
             Part::Execution => crate::instructions::print_shares(),
             Part::Differential => differential::run(&args.matching),
             Part::Matrix => matrix::run(&args.matching),
-            Part::Rocrand => packaged::run(&packaged::ROCRAND, &args.matching),
-            Part::Rocprim => packaged::run(&packaged::ROCPRIM, &args.matching),
+            Part::Rocrand => packaged::run(&packaged::ROCRAND, &args.matching, args.sanitize),
+            Part::Rocprim => packaged::run(&packaged::ROCPRIM, &args.matching, args.sanitize),
             Part::Rocblas => gemm::run(),
         };
         let seconds = start.elapsed().as_secs();

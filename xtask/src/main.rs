@@ -15,6 +15,7 @@ mod nodes;
 mod opcodes;
 mod report;
 mod rocrand;
+mod sanitize;
 mod sycl;
 mod torch_table;
 mod variables;
@@ -52,6 +53,8 @@ enum Task {
     Rocrand(rocrand::Args),
     /// Port the test programs to SYCL and run them, with oneMKL and oneDPL (4 GB to install)
     Sycl(sycl::Args),
+    /// Run the sanitizer's planted faults and their twins, at -O0 and -O3
+    Sanitize(sanitize::Args),
     /// Regenerate the table of what PyTorch's hipify replaces
     TorchTable(torch_table::Args),
     /// Check the HTML reports in Chromium, and draw docs/report.png again
@@ -69,6 +72,7 @@ fn main() -> anyhow::Result<()> {
         Task::Instructions => instructions::run(),
         Task::Rocrand(args) => rocrand::run(&args),
         Task::Ci => ci::run(),
+        Task::Sanitize(args) => sanitize::run(&args),
         Task::TorchTable(args) => torch_table::run(&args),
         Task::Variables => variables::run(),
         Task::Conformance(args) => conformance::run(&args),

@@ -101,7 +101,7 @@ impl Suite<'_> {
                 &mut command,
                 self.args.arch,
                 &self.runtime,
-                Some(1),
+                emulated::Manner::on_threads(1),
                 folder.path(),
             )?;
             let log = folder.path().join("output");

@@ -97,6 +97,12 @@ impl<'a> DebugInfo<'a> {
         self.read_frames(address).unwrap_or_default()
     }
 
+    /// Whether the instruction has a line of its own. One that the compiler moved may have none.
+    pub fn has_line(&self, address: u64) -> bool {
+        let location = |context: &Context| context.find_location(address).ok()??.line;
+        self.context.as_ref().and_then(location).is_some()
+    }
+
     /// The demangled name of the function that holds `address`, from the symbol table.
     pub fn function_at(&self, address: u64) -> Option<String> {
         let mut functions = self.functions.iter();

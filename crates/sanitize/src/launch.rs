@@ -112,6 +112,10 @@ impl Instrument for Launch<'_> {
         Role::of(&self.kernel, site).interest(is_traced)
     }
 
+    fn keeps_to_operands(&self) -> bool {
+        true
+    }
+
     fn probe(&self) -> Box<dyn Probe + '_> {
         Box::new(Watcher::new(self))
     }

@@ -77,6 +77,8 @@ pub(crate) struct Wave {
     pub spin: deadlock::Spin,
     /// It has written shared memory since its last barrier.
     pub has_written: bool,
+    /// The site of its latest plain read.
+    pub last_read: Option<u32>,
     pub read_of_exchanged: Option<Box<race::Race>>,
 }
 

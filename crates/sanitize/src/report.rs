@@ -42,20 +42,19 @@ impl Reports {
 
 /// The inline stack at `address`, innermost first. Without line tables it is the function alone.
 pub fn frames_at(debug: &DebugInfo, address: u64) -> Vec<Frame> {
-    /// An instruction that was merged from several lines has none, but its neighbours do.
+    /// An instruction that was moved or merged has no line, but its neighbours do.
     const NEIGHBOURS: u64 = 16;
     let function = debug.function_at(address);
     let nearby = (0..NEIGHBOURS).map(|back| address.wrapping_sub(4 * back));
-    let mut stacks = nearby
-        .take_while(|&at| at == address || debug.function_at(at) == function)
-        .map(|at| debug.frames(at));
-    let Some(stack) = stacks.find(|stack| !stack.is_empty()) else {
+    let mut nearby = nearby.take_while(|&at| at == address || debug.function_at(at) == function);
+    let stack = debug.frames(nearby.find(|&at| debug.has_line(at)).unwrap_or(address));
+    if stack.is_empty() {
         let function = format!("{} at {address:#x}", function.as_deref().unwrap_or("code"));
         return vec![Frame {
             function,
             ..Frame::default()
         }];
-    };
+    }
     let frame = |frame: wavelift_codeobj::Frame| Frame {
         function: frame.function,
         file: Some(frame.file),

@@ -81,6 +81,9 @@ pub struct RunOptions {
     pub download_libraries: bool,
     /// Compare the launches of targets that all passed, too.
     pub compare_targets: bool,
+    pub sanitize: Option<wavelift_protocol::sanitizer::Sanitize>,
+    /// Interleave waves at random, in the way that this number picks.
+    pub schedule_seed: Option<u64>,
 }
 
 /// What a verification works with.

@@ -37,6 +37,7 @@ pub(crate) struct Observation {
     pub ending: Ending,
     /// A test runner said so.
     pub was_skipped: bool,
+    pub was_sanitized: bool,
     pub duration: Duration,
     pub ended_at: SystemTime,
     pub stdout: String,
@@ -101,11 +102,14 @@ impl<'a> Run<'a> {
             kernel_timeout_seconds: None,
             events: None,
             profile: None,
+            sanitize: options.sanitize.clone().filter(|_| !self.takes_snapshots),
+            schedule_seed: options.schedule_seed,
         };
         let emulation = Emulation::attach(command, settings, context.runtime_dir, self.logs)?;
         self.libraries.offer_to(command, self.logs)?;
 
         let mut seen = supervised(command, options, self.logs, context.interrupted)?;
+        seen.was_sanitized = options.sanitize.is_some();
         seen.evidence = emulation.evidence()?;
         seen.unavailable_call = RealLibraries::unavailable_call(self.logs);
         Ok(seen)
@@ -148,6 +152,7 @@ pub(crate) fn supervised(
     Ok(Observation {
         ending,
         was_skipped: false,
+        was_sanitized: false,
         duration: start.elapsed(),
         ended_at: SystemTime::now(),
         stdout: read_output(&stdout)?,

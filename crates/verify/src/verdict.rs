@@ -175,6 +175,11 @@ pub(crate) fn judge(result: &mut TargetResult, seen: Observation, criteria: &Cri
         result.evidence.push(fact.to_owned());
     }
     if result.status == Status::Passed {
+        if seen.was_sanitized && !evidence.findings.iter().any(Finding::is_error) {
+            result
+                .evidence
+                .push("no error from the sanitizer".to_owned());
+        }
         note_upper_lanes(result, evidence);
     }
     (result.stdout, result.stderr) = (abridged(&seen.stdout), abridged(&seen.stderr));
@@ -405,6 +410,7 @@ mod tests {
         let seen = Observation {
             ending: Ending::Exited(ExitStatus::from_raw(exit << 8)),
             was_skipped: false,
+            was_sanitized: false,
             duration: Duration::ZERO,
             ended_at: SystemTime::now(),
             stdout: stdout.to_owned(),

@@ -6,6 +6,7 @@ mod documents;
 mod machine;
 mod output;
 mod runtime;
+mod sanitize;
 mod verdicts;
 
 use std::{path::Path, process::ExitCode};

@@ -38,25 +38,40 @@ fn seed(text: &str) -> Result<u64> {
 }
 
 impl SanitizeArgs {
+    pub fn is_asked_for(&self) -> bool {
+        self.sanitize || self.seed.is_some()
+    }
+
     pub fn settings(&self) -> Result<Option<Sanitize>> {
         let mut suppressions = Vec::new();
         for path in &self.suppressions {
             let name = path.display();
-            suppressions.extend(read(path).with_context(|| format!("cannot use the suppressions in {name}"))?);
+            suppressions.extend(
+                read(path).with_context(|| format!("cannot use the suppressions in {name}"))?,
+            );
         }
         Ok(self.sanitize.then_some(Sanitize { suppressions }))
     }
 
     /// Says how to replay the schedule.
     pub fn announce_seed(&self) -> Option<u64> {
-        self.seed.inspect(|seed| progress(format_args!("the schedule is random; --seed {seed} replays it")))
+        self.seed.inspect(|seed| {
+            progress(format_args!(
+                "the schedule is random; --seed {seed} replays it"
+            ))
+        })
     }
 }
 
 fn read(path: &Path) -> Result<Vec<Suppression>> {
     let mut bytes = Vec::new();
-    fs::File::open(path)?.take(MAX_SUPPRESSIONS_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= MAX_SUPPRESSIONS_BYTES, "it is larger than 1 MiB; use `*` in fewer patterns");
+    fs::File::open(path)?
+        .take(MAX_SUPPRESSIONS_BYTES + 1)
+        .read_to_end(&mut bytes)?;
+    ensure!(
+        bytes.len() as u64 <= MAX_SUPPRESSIONS_BYTES,
+        "it is larger than 1 MiB; use `*` in fewer patterns"
+    );
     Ok(Suppression::parse_all(&wavelift_text::decode(&bytes))?)
 }
 
@@ -117,12 +132,19 @@ fn original_lines(before: &str, after: &str) -> Vec<u32> {
             // Where lines were added among rewritten ones, each takes the original that is most like it.
             let slack = (to.end - index).abs_diff(from.len());
             let found = match tag {
-                DiffTag::Replace if slack > 0 => likest(&old, from.start..from.end.min(from.start + slack + 1), new[index]),
+                DiffTag::Replace if slack > 0 => likest(
+                    &old,
+                    from.start..from.end.min(from.start + slack + 1),
+                    new[index],
+                ),
                 DiffTag::Insert => None,
                 _ => Some(from.start),
             };
             lines.push(found.unwrap_or(from.start).min(old.len().saturating_sub(1)) as u32 + 1);
-            from.start = found.map_or(from.start, |found| found + 1).min(from.end.saturating_sub(1)).max(from.start);
+            from.start = found
+                .map_or(from.start, |found| found + 1)
+                .min(from.end.saturating_sub(1))
+                .max(from.start);
         }
     }
     lines
@@ -130,8 +152,11 @@ fn original_lines(before: &str, after: &str) -> Vec<u32> {
 
 fn likest(old: &[&str], candidates: std::ops::Range<usize>, line: &str) -> Option<usize> {
     let likeness = |index: usize| (100.0 * TextDiff::from_chars(old[index], line).ratio()) as u32;
-    let best = candidates.map(|index| (likeness(index), std::cmp::Reverse(index))).max();
-    best.filter(|(percent, _)| *percent >= 50).map(|(_, index)| index.0)
+    let best = candidates
+        .map(|index| (likeness(index), std::cmp::Reverse(index)))
+        .max();
+    best.filter(|(percent, _)| *percent >= 50)
+        .map(|(_, index)| index.0)
 }
 
 #[cfg(test)]

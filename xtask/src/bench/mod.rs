@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use wavelift_arch::Target;
 use wavelift_emu::{Cpu, Engine};
 
-use crate::conformance::emulated;
+use crate::conformance::emulated::{self, Manner};
 pub use programs::Programs;
 
 pub const KERNELS: [&str; 7] = [
@@ -43,6 +43,8 @@ enum Part {
     Levels,
     /// Doubles, transcendental functions, a radix sort, tiny launches, and a grid ten times larger
     Workloads,
+    /// The seven kernels under `--sanitize`, against their plain runs
+    Sanitize,
     /// The builder's f16 GEMM against OpenBLAS
     Gemm,
     /// The start of a program that links rocBLAS, which is a large download
@@ -84,10 +86,14 @@ pub fn run(args: &Args) -> Result<()> {
                 bench.table(&WORKLOADS, &program)?;
                 bench.grids(&program)?;
             }
+            Part::Sanitize => bench.sanitized()?,
             Part::Gemm => bench.table(&["gemm"], &bench.programs.gemm()?)?,
             Part::StartUp => {
-                let ([loaded, ready, done], _) =
-                    bench.numbers(&mut bench.programs.start_up()?, Target::Gfx942, 1)?;
+                let ([loaded, ready, done], _) = bench.numbers(
+                    &mut bench.programs.start_up()?,
+                    Target::Gfx942,
+                    Manner::on_threads(1),
+                )?;
                 println!(
                     "\nWith rocBLAS, CPU seconds: {loaded:.3} at main, {ready:.3} with a handle, {done:.3} after a product"
                 );
@@ -114,7 +120,9 @@ impl Bench<'_> {
             println!("|---|---|---|---|---|---|");
             let mut ratios = Vec::new();
             for name in names {
-                let measure = |threads| self.measure(program().arg(name), target, threads);
+                let measure = |threads| {
+                    self.measure(program().arg(name), target, Manner::on_threads(threads))
+                };
                 let (one, many) = (measure(1)?, measure(threads)?);
                 ratios.push(one.ratio());
                 println!(
@@ -136,6 +144,31 @@ impl Bench<'_> {
         Ok(())
     }
 
+    fn sanitized(&self) -> Result<()> {
+        let program = self.programs.kernels()?;
+        for &target in &self.args.arch {
+            println!("\n| {target} | Plain, ms | Sanitized, ms | Ratio |\n|---|---|---|---|");
+            let mut ratios = Vec::new();
+            for name in KERNELS {
+                let [plain, checked] = [false, true].map(|sanitize| {
+                    let manner = Manner {
+                        sanitize,
+                        ..Manner::on_threads(1)
+                    };
+                    self.measure(program().arg(name), target, manner)
+                });
+                let (plain, checked) = (1e3 * plain?.device_cpu, 1e3 * checked?.device_cpu);
+                ratios.push(checked / plain);
+                println!(
+                    "| {name} | {plain:.1} | {checked:.1} | {:.1} |",
+                    checked / plain
+                );
+            }
+            println!("| geometric mean | | | {:.1} |", geometric_mean(&ratios));
+        }
+        Ok(())
+    }
+
     /// Compiled code is AVX2 at every level, so the interpreter is where levels differ most.
     fn levels(&self) -> Result<()> {
         let program = self.programs.kernels()?;
@@ -148,7 +181,11 @@ impl Bench<'_> {
                         ("WAVELIFT_ENGINE", Engine::Interpreter.name()),
                     ];
                     Ok(self
-                        .measure(program().arg(name).envs(variables), target, 1)?
+                        .measure(
+                            program().arg(name).envs(variables),
+                            target,
+                            Manner::on_threads(1),
+                        )?
                         .ratio())
                 };
                 let ratios = KERNELS.into_iter().map(ratio).collect::<Result<Vec<_>>>()?;
@@ -165,7 +202,8 @@ impl Bench<'_> {
     fn grids(&self, program: &dyn Fn() -> Command) -> Result<()> {
         println!();
         for &target in &self.args.arch {
-            let ([small, large, megabytes], _) = self.numbers(program().arg("grids"), target, 1)?;
+            let ([small, large, megabytes], _) =
+                self.numbers(program().arg("grids"), target, Manner::on_threads(1))?;
             println!(
                 "Ten times the grid on {target}: {:.2} times the time, {megabytes:.0} MB beyond the allocation",
                 large / small
@@ -174,9 +212,9 @@ impl Bench<'_> {
         Ok(())
     }
 
-    fn measure(&self, command: &mut Command, target: Target, threads: usize) -> Result<Timing> {
+    fn measure(&self, command: &mut Command, target: Target, manner: Manner) -> Result<Timing> {
         let ([runs, host_cpu, device_cpu, device_wall], instructions) =
-            self.numbers(command, target, threads)?;
+            self.numbers(command, target, manner)?;
         Ok(Timing {
             host_cpu,
             device_cpu,
@@ -190,10 +228,9 @@ impl Bench<'_> {
         &self,
         command: &mut Command,
         target: Target,
-        threads: usize,
+        manner: Manner,
     ) -> Result<([f64; N], u64)> {
-        let (output, evidence) =
-            emulated::run_on_threads(command, target, &self.programs.runtime, Some(threads))?;
+        let (output, evidence) = emulated::run_as(command, target, &self.programs.runtime, manner)?;
         let numbers: Result<Vec<f64>, _> = output.split_whitespace().map(str::parse).collect();
         let Ok(Ok(numbers)) = numbers.map(TryInto::try_into) else {
             bail!("{command:?} printed no timings: {output}");

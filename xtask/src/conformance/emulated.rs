@@ -35,18 +35,34 @@ pub fn runtime() -> Result<PathBuf> {
 
 /// Gives the output of a program that ran a kernel, caused no error and exited with 0 in time.
 pub fn run(command: &mut Command, target: Target, runtime: &Path) -> Result<String> {
-    Ok(run_on_threads(command, target, runtime, None)?.0)
+    Ok(run_as(command, target, runtime, Manner::default())?.0)
+}
+
+/// How the emulator runs a program.
+#[derive(Clone, Copy, Default)]
+pub struct Manner {
+    pub threads: Option<usize>,
+    pub sanitize: bool,
+}
+
+impl Manner {
+    pub fn on_threads(threads: usize) -> Self {
+        Self {
+            threads: Some(threads),
+            sanitize: false,
+        }
+    }
 }
 
 /// Like [`run`], and also gives what the runtime saw.
-pub fn run_on_threads(
+pub fn run_as(
     command: &mut Command,
     target: Target,
     runtime: &Path,
-    threads: Option<usize>,
+    manner: Manner,
 ) -> Result<(String, Evidence)> {
     let folder = tempfile::tempdir()?;
-    let emulation = attach(command, target, runtime, threads, folder.path())?;
+    let emulation = attach(command, target, runtime, manner, folder.path())?;
     let log = folder.path().join("output");
     let file = File::create(&log)?;
     let command = command.current_dir(&folder).stdout(file.try_clone()?);
@@ -82,18 +98,20 @@ pub fn attach(
     command: &mut Command,
     target: Target,
     runtime: &Path,
-    threads: Option<usize>,
+    manner: Manner,
     folder: &Path,
 ) -> Result<Emulation> {
     let settings = Settings {
         version: wavelift_protocol::VERSION,
         machine: Machine::uniform(Product::of(target), 1),
-        threads,
+        threads: manner.threads,
         late_start: false,
         diagnosis: Default::default(),
         kernel_timeout_seconds: None,
         events: None,
         profile: None,
+        sanitize: manner.sanitize.then(Default::default),
+        schedule_seed: None,
     };
     Ok(Emulation::attach(command, settings, runtime, folder)?)
 }

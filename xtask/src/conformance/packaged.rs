@@ -74,7 +74,7 @@ fn expand(case: &str) -> Result<Vec<String>> {
     Ok(cases.collect::<Result<Vec<_>>>()?.concat())
 }
 
-pub fn run(suite: &Suite, matching: &str) -> Result<()> {
+pub fn run(suite: &Suite, matching: &str, sanitize: bool) -> Result<()> {
     let sysroot = install(suite.package)?;
     let programs = sysroot.root().join("usr/libexec/rocm").join(suite.package);
     let runtime = emulated::runtime()?;
@@ -89,8 +89,19 @@ pub fn run(suite: &Suite, matching: &str) -> Result<()> {
         let mut command = sysroot.command(programs.join(run.program), &[&runtime]);
         command.arg(format!("--gtest_filter={}", run.cases.join(":")));
         let start = Instant::now();
-        let outcome = emulated::run(&mut command, run.target, &runtime)
-            .and_then(|output| all_passed(&output, &run.cases));
+        let manner = emulated::Manner {
+            threads: None,
+            sanitize,
+        };
+        let outcome = emulated::run_as(&mut command, run.target, &runtime, manner).and_then(
+            |(output, evidence)| {
+                evidence
+                    .findings
+                    .iter()
+                    .for_each(|finding| println!("{finding}"));
+                all_passed(&output, &run.cases)
+            },
+        );
         let (count, seconds) = (run.cases.len(), start.elapsed().as_secs_f32());
         tried += count;
         match outcome {

@@ -96,7 +96,7 @@ fn loaded_file(address: u64) -> Option<(PathBuf, u64)> {
     }
     const RTLD_DL_LINKMAP: c_int = 2;
     // SAFETY: `dladdr1` takes any address, and on success gives the loader's own record of the file.
-    let (name, bias) = unsafe {
+    let (name, called, bias) = unsafe {
         let (mut info, mut map) = (std::mem::zeroed(), std::ptr::null_mut::<c_void>());
         if libc::dladdr1(
             address as *const c_void,
@@ -108,14 +108,21 @@ fn loaded_file(address: u64) -> Option<(PathBuf, u64)> {
             return None;
         }
         let map = &*map.cast::<LinkMap>();
-        (CStr::from_ptr(map.name).to_bytes(), map.bias)
+        (
+            CStr::from_ptr(map.name),
+            CStr::from_ptr(info.dli_fname),
+            map.bias,
+        )
     };
-    let name = if name.is_empty() {
-        b"/proc/self/exe"
-    } else {
-        name
+    // The executable has no name there. If it was started through a loader, that is the process's.
+    // SAFETY: `getauxval` only answers a question.
+    let has_own_loader = unsafe { libc::getauxval(libc::AT_BASE) } != 0;
+    let name = match name.is_empty() {
+        true if has_own_loader => c"/proc/self/exe",
+        true => called,
+        false => name,
     };
-    Some((OsStr::from_bytes(name).into(), bias))
+    Some((OsStr::from_bytes(name.to_bytes()).into(), bias))
 }
 
 /// Mapped and not read, since a program with its device code can be gigabytes.

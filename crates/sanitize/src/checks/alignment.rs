@@ -6,7 +6,7 @@
 
 use wavelift_diagnostic::{Finding, Severity};
 use wavelift_emu::{Access, MemoryAccess};
-use wavelift_isa::{Body, Instruction, VectorForm};
+use wavelift_isa::{Body, VectorAlu, VectorForm};
 use wavelift_protocol::sanitizer::MISALIGNED_ACCESS;
 
 use crate::{
@@ -67,24 +67,30 @@ fn scalar(actor: &Actor, access: &MemoryAccess, ignored: u64) {
 
 /// Whether what a store takes was made by arithmetic just before it.
 fn stores_a_number(actor: &Actor, plan: &Plan) -> bool {
-    let (Some(data), Some((listing, index))) = (
-        operands::data(&plan.instruction)[0],
-        actor.launch.kernel.listing(plan.pc),
-    ) else {
+    let listing = actor.launch.kernel.listing(plan.pc);
+    let Some(maker) =
+        listing.and_then(|(listing, index)| listing.instructions.get(listing.partner(index)?))
+    else {
         return false;
     };
-    let makes_it = |other: &&Instruction| {
-        operands::results(other).any(|result| operands::overlap(result, data))
+    let makes_it = |name: &str, alu: &VectorAlu| {
+        let data = alu.dst.zip(operands::data(&plan.instruction)[0]);
+        data.is_some_and(|(result, data)| operands::overlap(result, data))
+            && alu.form == VectorForm::Plain
+            && Effect::of(name).makes_a_number()
     };
-    let maker = listing.instructions[..index]
-        .iter()
-        .rev()
-        .take(64)
-        .find(makes_it);
-    maker.is_some_and(|maker| {
-        matches!(&maker.body, Body::Vector(alu) if alu.form == VectorForm::Plain)
-            && Effect::of(maker.mnemonic).makes_a_number()
-    })
+    match &maker.body {
+        // Unoptimised code merges no bytes, and keeps its values in accumulators and on the stack.
+        _ if ["v_accvgpr_read", "scratch_load", "buffer_load"]
+            .iter()
+            .any(|stem| maker.mnemonic.starts_with(stem)) =>
+        {
+            true
+        }
+        Body::Vector(alu) => makes_it(maker.mnemonic, alu),
+        Body::Dual(both) => both.iter().any(|(name, alu)| makes_it(name, alu)),
+        _ => false,
+    }
 }
 
 pub(crate) fn finding(here: Here, origin: &Origin, verb: &str) -> Option<Finding> {

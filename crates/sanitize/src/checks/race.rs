@@ -275,9 +275,24 @@ impl Rules for Judge<'_, '_> {
     }
 }
 
+/// Stands for the other site where a read is noted as the first of a retry loop.
+const BEGINS_RETRY: u32 = u32::MAX - 1;
+
+/// The wave compares and swaps, so its last plain read began a retry loop. Other waves may read
+/// there and find that they need not try.
+pub(crate) fn exchanges(actor: &mut Actor) {
+    actor.wave.read_of_exchanged = None;
+    if let Some(site) = actor.wave.last_read.take() {
+        actor.here().at(site).claim(DATA_RACE, BEGINS_RETRY);
+    }
+}
+
 /// The wave ends.
 pub(crate) fn finish(actor: &mut Actor) {
-    if let Some(race) = actor.wave.read_of_exchanged.take() {
+    let reports = &actor.launch.sanitizer().reports;
+    if let Some(race) = actor.wave.read_of_exchanged.take()
+        && !reports.has(DATA_RACE, race.site, BEGINS_RETRY)
+    {
         race.report(actor.here());
     }
 }

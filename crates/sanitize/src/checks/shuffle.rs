@@ -99,6 +99,15 @@ fn mark(actor: &mut Actor, plan: &Plan, exec: u64) {
     }
 }
 
+/// The upper lanes of a reduction may branch on what they read, as an unoptimised `min` does.
+pub(crate) fn is_reduction_step(origin: &Origin) -> bool {
+    origin.cause == Cause::InactiveLane
+        && origin
+            .address
+            .wrapping_sub(origin.lane.into())
+            .is_power_of_two()
+}
+
 pub(crate) fn finding(here: Here, origin: &Origin) -> Option<Finding> {
     here.claim(INACTIVE_LANE, 0).then(|| {
         let what = format!("a shuffle reads lane {}, which is not running it", origin.address);

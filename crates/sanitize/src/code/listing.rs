@@ -5,7 +5,7 @@ use std::hash::Hash;
 use rustc_hash::FxHashSet;
 use wavelift_isa::{Body, Instruction, decode};
 
-use super::Kernel;
+use super::{Kernel, operands};
 
 pub(crate) struct Listing {
     addresses: Vec<u64>,
@@ -38,6 +38,27 @@ impl Listing {
 
     pub(super) fn index_of(&self, pc: u64) -> Option<usize> {
         self.addresses.binary_search(&pc).ok()
+    }
+
+    pub(super) fn address(&self, index: usize) -> u64 {
+        self.addresses[index]
+    }
+
+    /// The instruction that makes what a store takes, or the first to use what another gives.
+    pub fn partner(&self, index: usize) -> Option<usize> {
+        const REACH: usize = 64;
+        let (all, own) = (&self.instructions, &self.instructions[index]);
+        if let Some(data) = operands::data(own)[0] {
+            let makes = |&other: &usize| {
+                operands::results(&all[other]).any(|one| operands::overlap(one, data))
+            };
+            return (0..index).rev().take(REACH).find(makes);
+        }
+        let result = operands::results(own).next()?;
+        let uses = |&other: &usize| {
+            operands::sources(&all[other]).any(|one| operands::overlap(one, result))
+        };
+        (index + 1..all.len()).take(REACH).find(uses)
     }
 
     /// Calls and returns have none: the calling convention settles everything there.

@@ -23,18 +23,24 @@ struct Table {
 struct Site {
     caller: u32,
     pc: u64,
-    image: Arc<Image>,
+    kernel: Arc<Kernel>,
     plan: Option<Arc<Plan>>,
 }
 
 impl Sites {
-    pub fn number(&self, caller: u32, pc: u64, kernel: &Kernel, plan: Option<&Arc<Plan>>) -> u32 {
+    pub fn number(
+        &self,
+        caller: u32,
+        pc: u64,
+        kernel: &Arc<Kernel>,
+        plan: Option<&Arc<Plan>>,
+    ) -> u32 {
         let Table { all, numbers } = &mut *lock(&self.0);
         *numbers.entry((caller, pc)).or_insert_with(|| {
             all.push(Site {
                 caller,
                 pc,
-                image: kernel.image.clone(),
+                kernel: kernel.clone(),
                 plan: plan.cloned(),
             });
             all.len() as u32
@@ -57,15 +63,27 @@ impl Sites {
     pub fn stack(&self, number: u32) -> Vec<Frame> {
         let sites: Vec<_> =
             std::iter::successors(self.get(number), |site| self.get(site.caller)).collect();
-        let Some(Image { file, base, .. }) = sites.first().map(|site| &*site.image) else {
+        let Some(Image { file, base, .. }) = sites.first().map(|site| &*site.kernel.image) else {
             return Vec::new();
         };
         let Ok(debug) = DebugInfo::parse(file) else {
             return Vec::new();
         };
-        let frames = sites
-            .iter()
-            .map(|site| frames_at(&debug, site.pc.wrapping_sub(*base)));
-        frames.flatten().collect()
+        let frames = |site: &Site| {
+            let has_line = |pc: &u64| debug.has_line(pc.wrapping_sub(*base));
+            let partner = || {
+                let (listing, index) = site.kernel.listing(site.pc)?;
+                listing
+                    .partner(index)
+                    .map(|index| listing.address(index))
+                    .filter(has_line)
+            };
+            let pc = Some(site.pc)
+                .filter(has_line)
+                .or_else(partner)
+                .unwrap_or(site.pc);
+            frames_at(&debug, pc.wrapping_sub(*base))
+        };
+        sites.iter().flat_map(frames).collect()
     }
 }

@@ -46,6 +46,9 @@ impl Actor<'_> {
         let new = if kind.writes() {
             self.begin_write(plan, kind, pattern, access)
         } else {
+            if kind.is_plain_read() && !self.launch.shape.own_memory.contains(&base) {
+                self.wave.last_read = Some(self.site);
+            }
             self.record(kind, self.order.time)
         };
         let line = base / LINE_BYTES * LINE_BYTES;
@@ -98,7 +101,7 @@ impl Actor<'_> {
         self.wave.halves.stored(access.lanes, here);
         self.wave.has_written = true;
         if kind.op() == Op::Exchange {
-            self.wave.read_of_exchanged = None;
+            race::exchanges(self);
         }
         if kind == Kind::WRITE && pattern.overlaps {
             race::between_lanes(self, access);

@@ -85,8 +85,9 @@ impl Line {
         let mut conflicts = Vec::new();
         // A later write races with at least one of two rival reads, so a third is not kept.
         let (mut once, mut twice, mut last_rival) = (0, 0, None);
-        let (mut unsettled, mut has_emptied) = (0, false);
-        for earlier in &mut self.records {
+        let (mut unsettled, mut emptied, mut free, mut may_absorb) = (0, 0, 0, false);
+        for (index, earlier) in self.records.iter_mut().enumerate() {
+            may_absorb |= earlier.site == new.site && earlier.who() == new.who();
             let (shared, is_alike) = (earlier.mask & new.mask, earlier.kind() == kind);
             if shared == 0 {
                 continue;
@@ -124,7 +125,9 @@ impl Line {
             };
             if is_replaced {
                 earlier.mask &= !shared;
-                has_emptied |= earlier.mask == 0;
+                if earlier.mask == 0 {
+                    (emptied, free) = (emptied + 1, index);
+                }
             }
         }
         if !conflicts.is_empty() {
@@ -132,11 +135,20 @@ impl Line {
         }
         self.crowded |= twice & !unsettled;
         new.mask &= !twice;
-        if has_emptied {
-            self.records.retain(|record| record.mask != 0);
-        }
-        if new.mask != 0 && !self.records.iter_mut().rev().any(|old| old.absorb(&new)) {
-            self.records.push(new);
+        let is_kept = new.mask != 0
+            && !(may_absorb
+                && self
+                    .records
+                    .iter_mut()
+                    .any(|old| old.mask != 0 && old.absorb(&new)));
+        match (emptied, is_kept) {
+            (0, false) => {}
+            (0, true) => self.records.push(new),
+            (1, true) => self.records[free] = new,
+            _ => {
+                self.records.retain(|record| record.mask != 0);
+                self.records.extend(is_kept.then_some(new));
+            }
         }
     }
 }

@@ -89,6 +89,9 @@ impl Pattern {
     fn learn(&mut self, access: &MemoryAccess, base: u64) {
         (self.lanes, self.start, self.overlaps) = (access.lanes, base % LINE_BYTES, false);
         self.pieces.clear();
+        if self.learn_table(access, base) {
+            return;
+        }
         let (ones, bytes) = (low_bits(access.bytes.into()), u64::from(access.bytes));
         let (mut spread, mut address_bits) = (0, 0);
         // A hash table of the pieces, by their number from 1.
@@ -128,6 +131,64 @@ impl Pattern {
         }
         self.add(open, &mut slots);
         (self.is_uniform, self.address_bits) = (spread == 0, address_bits as u8);
+    }
+
+    /// Lanes that jump about in a small table, as those of a histogram do, defeat the prediction of
+    /// branches. So this has none. It gives false for any other access.
+    fn learn_table(&mut self, access: &MemoryAccess, base: u64) -> bool {
+        const LINES: u64 = 64;
+        let (first, count) = (access.lanes.trailing_zeros(), access.lanes.count_ones());
+        let addresses = &access.addresses[..count as usize];
+        let jumps = |pair: &[u64; 2]| pair[1].wrapping_sub(pair[0]) > LINE_BYTES;
+        if first != 0
+            || access.lanes.trailing_ones() != count
+            || count < 16
+            || addresses[..8]
+                .array_windows()
+                .filter(|pair| jumps(pair))
+                .count()
+                < 4
+        {
+            return false;
+        }
+        let origin = (base / LINE_BYTES * LINE_BYTES).wrapping_sub(LINES / 2 * LINE_BYTES);
+        let (mut masks, mut overlap, mut used) = ([0u64; LINES as usize], 0, 0u64);
+        let (ones, mut place_bits) = (low_bits(access.bytes.into()), 0);
+        for (distance, address) in self.distances.iter_mut().zip(addresses) {
+            let place = address.wrapping_sub(origin);
+            let (line, mask) = (place / LINE_BYTES % LINES, ones << (place % LINE_BYTES));
+            overlap |= masks[line as usize] & mask;
+            masks[line as usize] |= mask;
+            (*distance, used, place_bits) = (
+                address.wrapping_sub(base),
+                used | 1 << line,
+                place_bits | place,
+            );
+        }
+        // Aligned accesses of such a size stay in their lines.
+        if place_bits >= LINES * LINE_BYTES
+            || !access.bytes.is_power_of_two()
+            || !place_bits.is_multiple_of(access.bytes.into())
+        {
+            return false;
+        }
+        let lanes = Lanes {
+            last: count as u8 - 1,
+            ..Lanes::NONE
+        }
+        .pack();
+        self.pieces.extend(bits(used).map(|line| {
+            Piece {
+                offset: (line as u64)
+                    .wrapping_sub(LINES / 2)
+                    .wrapping_mul(LINE_BYTES),
+                mask: masks[line],
+                lanes,
+            }
+        }));
+        (self.overlaps, self.is_uniform, self.address_bits) =
+            (overlap != 0, false, place_bits as u8);
+        true
     }
 
     #[inline]
@@ -178,8 +239,16 @@ mod tests {
             for _ in 0..300 {
                 let (start, stride) = (4096 + 62 * random.u64(..3), 4 * random.u64(..3));
                 let mut addresses = std::array::from_fn(|lane| start + stride * lane as u64);
-                for _ in 0..random.choice([0, 0, 1, 200]).unwrap() {
-                    addresses[random.usize(..64)] = random.u64(..100_000);
+                let is_table = random.bool();
+                let scattered = |random: &mut fastrand::Rng| {
+                    if is_table {
+                        4096 + 16 * random.u64(..64)
+                    } else {
+                        random.u64(..100_000)
+                    }
+                };
+                for _ in 0..random.choice([0, 0, 1, 600]).unwrap() {
+                    addresses[random.usize(..64)] = scattered(&mut random);
                 }
                 let some = random.u64(1..);
                 let access = MemoryAccess {

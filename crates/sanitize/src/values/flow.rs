@@ -233,6 +233,10 @@ impl Actor<'_> {
             .filter(|_| effect.accumulates)
             .or(scc.filter(|_| effect.takes_flag));
         let mut sources = all.map(|operand| self.source(operand, 0));
+        if let Some(marks) = high_half(effect, &sources) {
+            self.wave.registers.set_scalar(SCC, Mark::CLEAN);
+            return self.set_scalars(alu.dst, marks);
+        }
         let marks = match effect.rule {
             Rule::Move => return self.set_scalars(alu.dst, sources[0].marks),
             Rule::Choose if sources[3].origin().is_clean() => {
@@ -359,6 +363,7 @@ impl Actor<'_> {
             let half = |index: usize| sources[index].marks[usize::from(alu.op_sel >> index & 1)];
             let result = match effect.rule {
                 Rule::Move if is_moved => sources[0].marks,
+                _ if let Some(marks) = high_half(effect, &sources) => marks,
                 Rule::PackedMove => [half(0), half(1)],
                 Rule::Choose if is_moved && flag.is_clean() => {
                     sources[(flags.value >> lane & 1) as usize].marks
@@ -408,6 +413,16 @@ impl Actor<'_> {
             self.set_scalars(sgprs(sgpr::EXEC, self.mask_dwords()), mask);
         }
     }
+}
+
+/// A shift of 64 bits down by 32 only moves a dword.
+fn high_half(effect: &Effect, sources: &[Source; 4]) -> Option<[Mark; 2]> {
+    let (value, amount) = (
+        usize::from(effect.is_reversed),
+        usize::from(!effect.is_reversed),
+    );
+    let shifts = effect.is_wide && effect.rule == Rule::ShiftRight { is_signed: false };
+    (shifts && sources[amount].value == 32).then_some([sources[value].marks[1], Mark::CLEAN])
 }
 
 /// One lane's result, with the parts that the instruction selects. `flag` is the mark and the value

@@ -115,6 +115,8 @@ impl Actor<'_> {
         match (mark.class(), how) {
             _ if mark.is_clean() => {}
             (Class::LowHalf | Class::HighHalf, _) => self.wave.halves.used(mark, here.site),
+            (Class::Undefined, Use::Branch)
+                if shuffle::is_reduction_step(&self.suspects.origins[mark.index()]) => {}
             (Class::Undefined, Use::Branch | Use::Address | Use::Store)
             | (Class::Misaligned, Use::Arithmetic) => {
                 self.suspects.origins[mark.index()].report(here, Some(how));

@@ -22,6 +22,7 @@ pub const CODES: &[&[Code]] = &[
     wavelift_migrate::CODES,
     wavelift_node::CODES,
     wavelift_protocol::CODES,
+    wavelift_protocol::sanitizer::CODES,
     wavelift_verify::CODES,
 ];
 

@@ -33,7 +33,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let mut selection = args
         .migration
         .select(&args.verify.paths, &args.verify.include_dirs)?;
-    selection.keep_texts = args.verify.output.documents.wants_html();
+    selection.keep_texts = args.verify.output.documents.wants_html() || args.verify.checks.sanitize;
     args.verify.paths.clone_from(&selection.paths);
     // The switch in the build files is a part of what has to be verified.
     if args.migration.single_tree && selection.compilations.is_empty() {
@@ -105,6 +105,9 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         verification
             .compilations
             .push((moved(&one.file), flags.collect()));
+    }
+    if verify.checks.sanitize && !args.migration.in_place {
+        verification.origins = Some(crate::sanitize::Origins::new(migrated, out));
     }
     verify.draft_plan(&migrated.outputs[0])?;
     let verification = verification.verify(&migrated.outputs, &migrated.include_dirs)?;

@@ -1,6 +1,7 @@
 use std::{
     ffi::OsString,
     os::unix::process::ExitStatusExt,
+    path::PathBuf,
     process::{Command, ExitCode, ExitStatus},
 };
 
@@ -19,6 +20,7 @@ use crate::{
     machine::MachineArgs,
     output::{count, progress},
     runtime,
+    sanitize::SanitizeArgs,
 };
 
 /// Run any HIP program on emulated GPUs
@@ -31,6 +33,11 @@ pub struct Args {
     /// Emulator threads; 1 makes a run reproducible [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+    #[command(flatten)]
+    checks: SanitizeArgs,
+    /// Also write the exit status and the findings to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
     /// Stop a kernel that runs for longer, and report it as hung; 0 for no limit
     #[arg(long, value_name = "SECONDS", default_value = "600")]
     kernel_timeout: u32,
@@ -53,7 +60,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         version: wavelift_protocol::VERSION,
         machine: args.machine.machine()?,
         threads: args.threads.map(usize::from),
-        late_start: args.late_start,
+        late_start: args.late_start || args.checks.sanitize,
+        sanitize: args.checks.settings()?,
+        schedule_seed: args.checks.announce_seed(),
         diagnosis: Default::default(),
         kernel_timeout_seconds: (args.kernel_timeout > 0).then_some(args.kernel_timeout.into()),
         events: None,
@@ -63,6 +72,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     command.args(&args.command[1..]);
     let emulation = Emulation::attach(&mut command, settings, &runtime::folder()?, folder.path())?;
     runtime::libraries_for(&args.command[0])?.offer_to(&mut command, folder.path())?;
+    args.json
+        .as_deref()
+        .map(crate::documents::check)
+        .transpose()?;
     let status = run_in_foreground(&mut command)?;
 
     let evidence = emulation.evidence()?;
@@ -81,6 +94,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
         .chain(advice.map(|advice| &advice.finding))
         .filter(|finding| finding.is_error())
         .count();
+    if let Some(path) = &args.json {
+        let report = serde_json::json!({
+            "version": crate::output::JSON_VERSION,
+            "exit_code": status.code(),
+            "findings": evidence.findings,
+        });
+        crate::documents::write(path, &format!("{report:#}\n"))?;
+    }
     if !evidence.attached && status.success() {
         progress("the program never used the emulated HIP runtime");
     }

@@ -20,6 +20,7 @@ use wavelift_verify::{
 
 use crate::{
     machine, output, runtime,
+    sanitize::{Origins, SanitizeArgs},
     verdicts::{Report, ReportArgs},
 };
 
@@ -77,6 +78,8 @@ pub struct Args {
     /// Do only part K of N of the runs; `wavelift merge` joins the reports
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
+    #[command(flatten)]
+    pub checks: SanitizeArgs,
     /// Build, and run nothing
     #[arg(long)]
     build_only: bool,
@@ -155,6 +158,8 @@ pub struct Verification<'a> {
     plan: Option<Plan>,
     /// The only sources to build, each with its own flags, if a compilation database lists them.
     pub compilations: Vec<(PathBuf, Vec<OsString>)>,
+    /// Set if findings are to name the sources that were migrated.
+    pub origins: Option<Origins<'a>>,
     pub project_folder: PathBuf,
     pub work_dir: WorkDir,
 }
@@ -164,6 +169,10 @@ impl Args {
         ensure!(
             !is_sycl || (self.arch.is_empty() && self.node.is_none() && !self.compare_targets),
             "SYCL runs on the CPU device; leave out --arch, --node and --compare-targets, which are about AMD GPUs"
+        );
+        ensure!(
+            !(is_sycl && self.checks.is_asked_for()),
+            "SYCL runs on the CPU device; leave out --sanitize and --seed, which need an emulated GPU"
         );
         let project_folder = Project::folder_of(&self.paths)?;
         let folder = self.run_in.as_ref().unwrap_or(&project_folder).clone();
@@ -188,6 +197,8 @@ impl Args {
             folder,
             timeout: Duration::from_secs(self.timeout.get().into()),
             criteria,
+            sanitize: self.checks.settings()?,
+            schedule_seed: self.checks.announce_seed(),
             download_libraries: !self.no_download,
             compare_targets: self.compare_targets,
         };
@@ -197,6 +208,7 @@ impl Args {
             is_sycl,
             plan,
             compilations: Vec::new(),
+            origins: None,
             project_folder,
             run: (!self.build_only).then_some(run),
             work_dir: self
@@ -364,7 +376,7 @@ impl Verification<'_> {
         let jobs = args.jobs.map_or_else(cores, |jobs| jobs.get().into());
         let (work_dir, interrupted) = (&self.work_dir, &*interrupted);
         let progress = &|message: &str| args.progress(message);
-        let results = if let Some((toolchain, runtime_dir)) = &hip {
+        let mut results = if let Some((toolchain, runtime_dir)) = &hip {
             let context = Context {
                 toolchain,
                 runtime_dir,
@@ -389,6 +401,12 @@ impl Verification<'_> {
                 Job::Sources(request) => wavelift_verify::verify_sycl(&request, &context)?,
             }
         };
+        if let Some(mut origins) = self.origins {
+            // The compiler's messages quote the migrated lines.
+            let ran = results.iter_mut().filter(|result| result.seconds.is_some());
+            ran.flat_map(|result| &mut result.findings)
+                .for_each(|finding| origins.map(finding));
+        }
         let report = Report {
             shard: args.shard,
             results,

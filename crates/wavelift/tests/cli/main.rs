@@ -11,6 +11,7 @@ mod own_build;
 mod port;
 mod profile;
 mod runtime;
+mod sanitize;
 mod setup;
 mod support;
 mod sycl;
