@@ -210,6 +210,8 @@ impl<'a> Harness<'a> {
             kernel_timeout_seconds: Some(KERNEL_TIMEOUT_SECONDS),
             events: None,
             profile: Some(profile_dir.clone()),
+            sanitize: None,
+            schedule_seed: None,
         };
         let emulation = Emulation::attach(
             &mut command,

@@ -70,19 +70,20 @@ impl Sites {
             return Vec::new();
         };
         let frames = |site: &Site| {
-            let has_line = |pc: &u64| debug.has_line(pc.wrapping_sub(*base));
-            let partner = || {
-                let (listing, index) = site.kernel.listing(site.pc)?;
-                listing
-                    .partner(index)
-                    .map(|index| listing.address(index))
-                    .filter(has_line)
-            };
-            let pc = Some(site.pc)
-                .filter(has_line)
-                .or_else(partner)
-                .unwrap_or(site.pc);
-            frames_at(&debug, pc.wrapping_sub(*base))
+            let at = |pc: u64| pc.wrapping_sub(*base);
+            let better = site.kernel.listing(site.pc).and_then(|(listing, index)| {
+                // A scalar load can lose its line, and then has that of the code before it.
+                let is_borrowed = index > 1
+                    && listing.instructions[index].mnemonic.starts_with("s_load")
+                    && listing.instructions[index - 1]
+                        .mnemonic
+                        .starts_with("s_wait")
+                    && debug.frames(at(site.pc)) == debug.frames(at(listing.address(index - 2)));
+                let partner = listing.address(listing.partner(index)?);
+                let lacks_line = is_borrowed || !debug.has_line(at(site.pc));
+                (lacks_line && debug.has_line(at(partner))).then_some(partner)
+            });
+            frames_at(&debug, at(better.unwrap_or(site.pc)))
         };
         sites.iter().flat_map(frames).collect()
     }
