@@ -61,6 +61,18 @@ impl Listing {
         (index + 1..all.len()).take(REACH).find(uses)
     }
 
+    /// For a scalar load, the scalar load just before it that gave its address.
+    pub fn pointer_load(&self, index: usize) -> Option<usize> {
+        const REACH: usize = 16;
+        let is_load =
+            |index: &usize| matches!(self.instructions[*index].body, Body::ScalarMemory(_));
+        let base = operands::addresses(&self.instructions[Some(index).filter(is_load)?])[0]?;
+        let makes = |&other: &usize| {
+            operands::results(&self.instructions[other]).any(|one| operands::overlap(one, base))
+        };
+        (0..index).rev().take(REACH).find(makes).filter(is_load)
+    }
+
     /// Calls and returns have none: the calling convention settles everything there.
     fn successors(&self, index: usize) -> impl Iterator<Item = usize> {
         let Instruction {

@@ -72,13 +72,10 @@ impl Sites {
         let frames = |site: &Site| {
             let at = |pc: u64| pc.wrapping_sub(*base);
             let better = site.kernel.listing(site.pc).and_then(|(listing, index)| {
-                // A scalar load can lose its line, and then has that of the code before it.
-                let is_borrowed = index > 1
-                    && listing.instructions[index].mnemonic.starts_with("s_load")
-                    && listing.instructions[index - 1]
-                        .mnemonic
-                        .starts_with("s_wait")
-                    && debug.frames(at(site.pc)) == debug.frames(at(listing.address(index - 2)));
+                // A scalar load can lose its line, and then has that of the load of its pointer.
+                let is_borrowed = listing.pointer_load(index).is_some_and(|earlier| {
+                    debug.frames(at(site.pc)) == debug.frames(at(listing.address(earlier)))
+                });
                 let partner = listing.address(listing.partner(index)?);
                 let lacks_line = is_borrowed || !debug.has_line(at(site.pc));
                 (lacks_line && debug.has_line(at(partner))).then_some(partner)

@@ -139,7 +139,7 @@ impl Pattern {
         const LINES: u64 = 64;
         let (first, count) = (access.lanes.trailing_zeros(), access.lanes.count_ones());
         let addresses = &access.addresses[..count as usize];
-        let jumps = |pair: &[u64; 2]| pair[1].wrapping_sub(pair[0]) > LINE_BYTES;
+        let jumps = |pair: &[u64; 2]| pair[1].abs_diff(pair[0]) > LINE_BYTES;
         if first != 0
             || access.lanes.trailing_ones() != count
             || count < 16

@@ -162,14 +162,26 @@ fn every_planted_fault_is_found_at_its_line_and_no_twin_is_reported() {
 fn a_race_names_both_threads_the_allocation_and_the_launch_once() {
     let (finished, findings) = run(&PROGRAM, "--threads 1", "global_between_waves fault");
     let phrases = [
-        "at offset 256 of the device allocation of 1024 bytes on device 0",
-        "(block 0,0,0, thread 191,0,0, wave 2, lane 63)",
-        "(block 0,0,0, thread 64,0,0, wave 1, lane 0)",
+        "at offset 512 of the device allocation of 1024 bytes on device 0",
+        "(block 0,0,0, thread 128,0,0, wave 2, lane 0)",
+        "(block 0,0,0, wave 1, one of lanes 48 to 63)",
         "was made here",
         "the kernel was queued here, on the null stream of device 0",
     ];
     finished.expect(1, &phrases);
     assert_eq!(findings.len(), 1);
+    let (finished, _) = run(
+        &PROGRAM,
+        "--threads 1",
+        "one_writer_among_many_readers fault",
+    );
+    finished.expect(
+        1,
+        &[
+            "(block 63,0,0, thread 0,0,0,",
+            "thread 5,0,0, wave 0, lane 5)",
+        ],
+    );
 }
 
 #[test]
