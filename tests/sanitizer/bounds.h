@@ -160,11 +160,10 @@ CASE(misaligned_scalar_read) {
   int *out = zeroed(64);
   launch(1, 64, KERNEL {
     unsigned long long address = (unsigned long long)start;
-    unsigned low = __builtin_amdgcn_readfirstlane(unsigned(address));
-    unsigned high = __builtin_amdgcn_readfirstlane(unsigned(address >> 32));
     int value;
     // The compiler picks scalar loads by itself only when it optimises.
-    asm volatile("s_load_dword %0, %1, 0\ns_waitcnt 0" : "=&s"(value) : "s"((unsigned long long)high << 32 | low));  // fault: misaligned-access
+#define SCALAR_LOAD "v_readfirstlane_b32 s20, %1\nv_readfirstlane_b32 s21, %2\ns_nop 4\ns_load_dword s20, s[20:21], 0\ns_waitcnt 0\nv_mov_b32 %0, s20"
+    asm volatile(SCALAR_LOAD : "=v"(value) : "v"(unsigned(address)), "v"(unsigned(address >> 32)) : "s20", "s21");  // fault: misaligned-access
     out[tid] = value;
   });
 }
