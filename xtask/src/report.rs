@@ -73,9 +73,9 @@ pub fn run() -> Result<()> {
         println!("{}", page.display());
     }
     screenshot(
-        &folder.join("verify.html"),
+        &folder.join("profile.html"),
         root.join("docs/report.png"),
-        "960,800",
+        "960,1110",
         &[],
     )
     .map(drop)

@@ -1,5 +1,7 @@
 //! Each finding, with its source and its pictures.
 
+use std::collections::HashSet;
+
 use wavelift_diagnostic::{Frame, Severity};
 
 use super::{
@@ -10,7 +12,7 @@ use super::{
 use crate::{Entry, Report};
 
 pub(super) const MAX_FINDINGS: usize = 300;
-/// The others start folded.
+/// The others start folded, as do later notes, and repeats of one code on one line.
 const OPEN_FINDINGS: usize = 10;
 const MAX_TAGS: usize = 6;
 
@@ -22,13 +24,26 @@ pub(super) fn section(report: &Report, entries: &[Entry], sources: &Sources) -> 
             .count();
         (number > 0).then(|| count(number, &severity.to_string()))
     });
-    let cards = entries.iter().take(MAX_FINDINGS).enumerate();
+    let mut opened = HashSet::new();
+    let cards = each(
+        entries.iter().take(MAX_FINDINGS).enumerate(),
+        |(index, entry)| {
+            let finding = entry.finding;
+            let is_minor = finding.severity == Severity::Note
+                && finding.severity < entries[0].finding.severity
+                && index > 1;
+            let is_open = opened.len() < OPEN_FINDINGS
+                && !is_minor
+                && opened.insert((&finding.code, &finding.file, finding.line));
+            card(report, index, is_open, entry, sources)
+        },
+    );
     (!entries.is_empty()).then(|| Section {
         title: "Findings",
         summary: totals.into_iter().flatten().collect::<Vec<_>>().join(", "),
         body: html!(
             "{}{}",
-            each(cards, |(index, entry)| card(report, index, entry, sources)),
+            cards,
             omitted(entries.len(), MAX_FINDINGS, "finding")
         ),
     })
@@ -42,7 +57,7 @@ pub(super) fn tone(severity: Severity) -> &'static str {
     }
 }
 
-fn card(report: &Report, index: usize, entry: &Entry, sources: &Sources) -> Markup {
+fn card(report: &Report, index: usize, is_open: bool, entry: &Entry, sources: &Sources) -> Markup {
     let finding = entry.finding;
     let related = each(&finding.related, |related| {
         html!(
@@ -61,17 +76,18 @@ fn card(report: &Report, index: usize, entry: &Entry, sources: &Sources) -> Mark
         )
     });
     html!(
-        r#"<details class="card finding {}" id="finding-{}"{}><summary><span class="pill">{}</span><b>{}</b>{}<span class="tags">{}{}</span></summary>
+        r#"<details class="card finding {}" id="finding-{}"{}><summary><span class="pill">{}</span><b>{}</b>{}<span class="tags">{}{}</span><small class="gist">{}</small></summary>
 <div><p>{}</p>{}{}{}{}{}<p class="remedy"><b>Remedy</b> {}</p>{}</div></details>"#,
         tone(finding.severity),
         index,
-        open_if(index < OPEN_FINDINGS),
+        open_if(is_open),
         finding.severity.to_string(),
         finding.code,
         place(report, finding.file.as_deref(), finding.line),
         each(tags, |tag| html!("<span>{}</span>", tag)),
         (entry.raised_by.len() > MAX_TAGS)
             .then(|| html!("<span>+{}</span>", entry.raised_by.len() - MAX_TAGS)),
+        finding.cause.replace('`', ""),
         prose(&finding.cause),
         sources.excerpt(finding.file.as_deref(), finding.line),
         stack(report, &finding.stack),

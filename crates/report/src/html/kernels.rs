@@ -186,7 +186,7 @@ pub(super) fn comparison(report: &Report) -> Option<Section> {
             )
         })
     });
-    let regressions = changes.iter().filter(|change| change.is_regression).count();
+    let regressions = comparison.regressions();
     let table = table(
         "figures",
         "Kernel|Target|What|Before|After",

@@ -118,14 +118,9 @@ pub(super) fn lanes(map: &LaneMap) -> Markup {
         });
         html!("{}{}", wire, cells)
     });
-    let same = map
-        .replacement
-        .as_ref()
-        .map(|other| format!(" `{other}` does the same."));
     let caption = format!(
-        "Each lane below reads the lane above it that it is joined to, in `{}`. Colours mark rows of 16 lanes.{}",
+        "Each lane below reads the lane above it that it is joined to, in `{}`. Colours mark rows of 16 lanes.",
         map.instruction,
-        same.unwrap_or_default()
     );
     figure(108.0, drawing, &caption)
 }

@@ -15,6 +15,7 @@ mod verdicts;
 
 use markup::{Markup, count, each};
 use source::Sources;
+use wavelift_analyze::Comparison;
 use wavelift_diagnostic::Severity;
 use wavelift_verify::Status;
 
@@ -95,12 +96,15 @@ fn headline(report: &Report, entries: &[Entry]) -> (&'static str, String) {
     };
     let (failed, passed) = (runs(Status::is_failure), runs(|s| s == Status::Passed));
     let all = count(report.results.len(), "run");
+    let comparison = report.inspection.and_then(|one| one.comparison.as_ref());
     if failed > 0 {
         ("bad", format!("{failed} of {all} failed"))
     } else if errors > 0 {
         ("bad", format!("{} found", count(errors, "error")))
     } else if let Some(failure) = &report.failure {
         ("bad", failure.clone())
+    } else if let Some(regressions @ 1..) = comparison.map(Comparison::regressions) {
+        ("bad", format!("{} found", count(regressions, "regression")))
     } else if passed > 0 && passed == report.results.len() {
         let targets: Vec<_> = verdicts::targets(report)
             .iter()

@@ -110,9 +110,8 @@ pub(super) fn staircase(
     let allowed = allowed.map_or(0, |step| step.waves_per_simd);
     let limits = allowed == occupancy.waves_per_simd && allowed < waves;
     let (x, y) = (frame.x(used.into()), frame.y(allowed.into()));
-    let is_at_right = used > most / 3 * 2;
     let drawing = html!(
-        r#"<path class="area" d="M{0} {1}{2}V{1}Z"/><path class="line" d="M{0} {3}{2}"/><g class="point {4}"><path d="M{5} {6}V{1}"/><circle cx="{5}" cy="{6}" r="5"/></g><text class="label {7}" x="{8}" y="{9}">{10}</text>"#,
+        r#"<path class="area" d="M{0} {1}{2}V{1}Z"/><path class="line" d="M{0} {3}{2}"/><g class="point {4}"><path d="M{5} {6}V{1}"/><circle cx="{5}" cy="{6}" r="5"/></g>"#,
         frame.x(0.0),
         frame.y(0.0),
         outline,
@@ -120,14 +119,6 @@ pub(super) fn staircase(
         if limits { "warn" } else { "good" },
         x,
         y,
-        if is_at_right { "end" } else { "start" },
-        x + if is_at_right { -8.0 } else { 8.0 },
-        if allowed * 4 > waves * 3 {
-            y + 18.0
-        } else {
-            y - 9.0
-        },
-        format!("{used} allow {allowed}")
     );
     let quarters = (0..=4).map(|quarter| most / 4 * quarter);
     let label = |value: u32| match value % 1024 {
@@ -136,7 +127,10 @@ pub(super) fn staircase(
     };
     let levels = (0..=waves).step_by(waves.div_ceil(4) as usize);
     Some(frame.draw(
-        [title, "waves per SIMD"],
+        [
+            &format!("{title}: the {used} in use allow {allowed} waves"),
+            "waves per SIMD",
+        ],
         quarters.map(|value| (value.into(), label(value))),
         levels.map(|value| (value.into(), value.to_string())),
         drawing,

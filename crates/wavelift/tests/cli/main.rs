@@ -10,6 +10,7 @@ mod matrix;
 mod own_build;
 mod port;
 mod profile;
+mod reports;
 mod runtime;
 mod sanitize;
 mod setup;
