@@ -70,15 +70,12 @@ pub fn run() -> Result<()> {
             picture("light", &[])? != dark,
             "the {name} page has no dark form"
         );
+        if name == "profile" {
+            screenshot(&page, root.join("docs/report.png"), "960,1110", &[])?;
+        }
         println!("{}", page.display());
     }
-    screenshot(
-        &folder.join("profile.html"),
-        root.join("docs/report.png"),
-        "960,1110",
-        &[],
-    )
-    .map(drop)
+    Ok(())
 }
 
 fn screenshot(page: &Path, picture: PathBuf, size: &str, flags: &[&str]) -> Result<PathBuf> {
