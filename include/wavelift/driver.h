@@ -62,6 +62,16 @@ static inline hipError_t waveliftMemcpyAsync(void *to, const void *from, size_t 
   return hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, stream);
 }
 
+// HIP's cannot ask how much shared memory a block of some size needs. So it is told what the
+// largest block needs, and may suggest another size than CUDA would.
+typedef size_t (*waveliftOccupancyB2DSize)(int);
+static inline hipError_t waveliftOccupancyMaxPotentialBlockSize(int *grid, int *block, hipFunction_t kernel,
+                                                                waveliftOccupancyB2DSize bytes_for, size_t bytes,
+                                                                int limit) {
+  if (bytes_for) bytes = bytes_for(limit ? limit : 1024);
+  return hipModuleOccupancyMaxPotentialBlockSize(grid, block, kernel, bytes, limit);
+}
+
 #ifdef __cplusplus
 extern "C++" {
 

@@ -96,6 +96,10 @@ static inline hipError_t waveliftDeviceGetAttribute(int *value, hipDeviceAttribu
   return status;
 }
 
+// These only bracket what a profiler records. HIP's own always fail.
+static inline hipError_t waveliftProfilerStart(void) { return hipSuccess; }
+static inline hipError_t waveliftProfilerStop(void) { return hipSuccess; }
+
 // HIP refuses the null pointer that CUDA ignores.
 static inline hipError_t waveliftFreeAsync(void *pointer, hipStream_t stream) {
   return pointer ? hipFreeAsync(pointer, stream) : hipSuccess;

@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <cstring>
 #include <cuda.h>
+#include <cuda_profiler_api.h>
 #include <nvml.h>
 #include <nvrtc.h>
 #include <nvtx3/nvToolsExt.h>
@@ -22,6 +23,7 @@ extern "C" __global__ void sums(int *out) {
 int main() {
   int *out;
   CHECK(cudaMallocManaged(&out, 64 * sizeof *out));
+  CHECK(cudaProfilerStart());
   nvtxEventAttributes_t event = {};
   event.messageType = NVTX_MESSAGE_TYPE_ASCII, event.message.ascii = "compile";
   nvtxRangePushEx(&event);
@@ -36,14 +38,16 @@ int main() {
     return printf("FAIL %s\n", log.c_str()), 1;
   }
   nvtxRangePop();
-  CHECK(nvrtcGetPTXSize(program, &size));
+  CHECK(nvrtcGetCUBINSize(program, &size));
   std::string code(size, 0);
-  CHECK(nvrtcGetPTX(program, &code[0]));
+  CHECK(nvrtcGetCUBIN(program, &code[0]));
   CUmodule module;
   CUfunction sums;
   void *arguments[] = {&out};
   CHECK(cuModuleLoadData(&module, code.data()));
   CHECK(cuModuleGetFunction(&sums, module, "sums"));
+  int grid, block;
+  CHECK(cuOccupancyMaxPotentialBlockSize(&grid, &block, sums, nullptr, 0, 64) || block != 64);
   CHECK(cuLaunchKernel(sums, 1, 1, 1, 64, 1, 1, 0, nullptr, arguments, nullptr));
   CHECK(cuCtxSynchronize());
   CHECK(out[0] != 2 * 496 + 32 || out[63] != 2 * (496 + 1024) + 32 + 1);
