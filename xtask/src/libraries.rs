@@ -112,10 +112,6 @@ fn google_test(source: &Path, args: &Args) -> Result<()> {
         format!("--flag=-isystem{}", flags[0]),
         format!("--flag={}", flags[1]),
     ];
-    let text = fs::read_to_string(source)?;
-    let line = text
-        .lines()
-        .position(|line| line.contains("fails on purpose"));
     for result in port(source, args, &[&headers, &object])? {
         let cases = result["cases"]
             .as_array()
@@ -134,8 +130,11 @@ fn google_test(source: &Path, args: &Args) -> Result<()> {
             found == expected && result["status"] == "failed",
             "{result:#}"
         );
-        let reported = cases[1]["finding"]["line"].as_u64();
-        ensure!(reported == line.map(|index| index as u64 + 1), "{result:#}");
+        // The finding is in the migrated copy.
+        let failure = &cases[1]["finding"];
+        let text = fs::read_to_string(failure["file"].as_str().unwrap_or_default())?;
+        let index = text.lines().position(|line| line.contains("on purpose"));
+        ensure!(failure["line"] == index.map_or(0, |i| i + 1), "{result:#}");
     }
     Ok(())
 }

@@ -71,7 +71,8 @@ pub fn run() -> Result<()> {
             "the {name} page has no dark form"
         );
         if name == "profile" {
-            screenshot(&page, root.join("docs/report.png"), "960,1110", &[])?;
+            let smaller = ["--force-device-scale-factor=0.75"];
+            screenshot(&page, root.join("docs/report.png"), "1000,1190", &smaller)?;
         }
         println!("{}", page.display());
     }
