@@ -1,18 +1,14 @@
 //! Carries marks through one instruction of a traced wave, just before it runs.
 
 use smallvec::SmallVec;
-use wavelift_emu::source_lane;
-use wavelift_isa::{
-    Body, Operand, ScalarAlu, Select, Special, UnusedBits, VectorAlu, VectorForm, sgpr,
-};
+use wavelift_isa::{Body, Operand, ScalarAlu, Special, VectorAlu, VectorForm, sgpr};
 
 use super::{
     Class, Effect, Mark, Use,
-    effect::{Bits, Rule, span},
+    effect::{Bits, Rule},
     marks::SCC,
 };
 use crate::{
-    bits,
     code::{Plan, Role, operands},
     low_bits,
     probe::Actor,
@@ -20,37 +16,31 @@ use crate::{
 
 /// One lane of an operand of up to two dwords.
 #[derive(Clone, Copy, Default)]
-struct Source {
-    marks: [Mark; 2],
-    value: u64,
+pub(super) struct Source {
+    pub marks: [Mark; 2],
+    pub value: u64,
 }
 
-/// What a vector instruction does to its destination's marks.
-struct Outcome {
-    written: u64,
-    marks: Vec<(usize, [Mark; 2])>,
-}
-
-fn pair(suspect: u64, origin: Mark) -> [Mark; 2] {
+pub(super) fn pair(suspect: u64, origin: Mark) -> [Mark; 2] {
     [
         origin.with(suspect as u32),
         origin.with((suspect >> 32) as u32),
     ]
 }
 
-fn sgprs(index: u8, dwords: u8) -> Option<Operand> {
+pub(super) fn sgprs(index: u8, dwords: u8) -> Option<Operand> {
     Some(Operand::Sgpr { index, dwords })
 }
 
 impl Source {
-    fn bits(self) -> Bits {
+    pub(super) fn bits(self) -> Bits {
         Bits {
             suspect: u64::from(self.marks[1].bits) << 32 | u64::from(self.marks[0].bits),
             value: self.value,
         }
     }
 
-    fn origin(self) -> Mark {
+    pub(super) fn origin(self) -> Mark {
         self.marks[0].or(self.marks[1])
     }
 }
@@ -89,7 +79,7 @@ impl Actor<'_> {
         }
     }
 
-    fn mask_dwords(&self) -> u8 {
+    pub(super) fn mask_dwords(&self) -> u8 {
         (self.view.lane_count() / 32) as u8
     }
 
@@ -146,7 +136,7 @@ impl Actor<'_> {
         }
     }
 
-    fn source(&self, operand: Option<Operand>, lane: usize) -> Source {
+    pub(super) fn source(&self, operand: Option<Operand>, lane: usize) -> Source {
         Source {
             marks: [0, 1].map(|dword| {
                 operand.map_or(Mark::CLEAN, |operand| self.mark_in(operand, dword, lane))
@@ -156,7 +146,7 @@ impl Actor<'_> {
     }
 
     /// Settles the marks that do not survive a computation.
-    fn consume(&mut self, source: &mut Source, how: Option<Use>) {
+    pub(super) fn consume(&mut self, source: &mut Source, how: Option<Use>) {
         for mark in &mut source.marks {
             if mark.class() != Class::Undefined {
                 let counts = how.or((mark.class() == Class::HighHalf).then_some(Use::Branch));
@@ -167,7 +157,11 @@ impl Actor<'_> {
     }
 
     /// How an instruction uses the marks that stop at it. To pick out fixed bits is no use.
-    fn usage(effect: &Effect, sources: &[Option<Operand>], is_whole: bool) -> Option<Use> {
+    pub(super) fn usage(
+        effect: &Effect,
+        sources: &[Option<Operand>],
+        is_whole: bool,
+    ) -> Option<Use> {
         let has_constant = sources
             .iter()
             .flatten()
@@ -183,7 +177,7 @@ impl Actor<'_> {
         }
     }
 
-    fn set_scalars(&mut self, operand: Option<Operand>, marks: [Mark; 2]) {
+    pub(super) fn set_scalars(&mut self, operand: Option<Operand>, marks: [Mark; 2]) {
         let Some(Operand::Sgpr { index, dwords }) = operand else {
             return;
         };
@@ -296,202 +290,14 @@ impl Actor<'_> {
             _ => self.set_scalars(alu.dst, marks),
         }
     }
-
-    /// The lane that each lane takes its first source from, and the lanes that are written.
-    fn route(
-        &self,
-        plan: &Plan,
-        alu: &VectorAlu,
-    ) -> (impl Fn(usize) -> Option<usize> + use<>, u64) {
-        let (exec, mut written, mut from) = (self.view.exec(), self.view.exec(), None);
-        let (rows, banks, keeps) = match alu.form {
-            VectorForm::Dpp16(dpp) => (dpp.row_mask, dpp.bank_mask, !dpp.bound_ctrl),
-            _ => (15, 15, false),
-        };
-        if matches!(alu.form, VectorForm::Dpp16(_) | VectorForm::Dpp8 { .. }) {
-            let from = from.insert([None; 64]);
-            for lane in bits(exec) {
-                let source = source_lane(&plan.instruction, lane as u32);
-                from[lane] = source
-                    .map(|lane| lane as u8)
-                    .filter(|lane| exec >> lane & 1 == 1);
-                if rows >> (lane / 16) & banks >> (lane % 16 / 4) & 1 == 0
-                    || keeps && from[lane].is_none()
-                {
-                    written &= !(1 << lane);
-                }
-            }
-        }
-        (
-            move |lane: usize| from.map_or(Some(lane), |from| from[lane].map(usize::from)),
-            written,
-        )
-    }
-
-    fn compute(&mut self, plan: &Plan, effect: &Effect, alu: &VectorAlu) -> Outcome {
-        let (from, written) = self.route(plan, alu);
-        let mut all = [
-            alu.src[0],
-            alu.src[1],
-            alu.src[2],
-            alu.dst.filter(|_| effect.accumulates),
-        ];
-        let flags = effect
-            .takes_flag
-            .then(|| all[2].take().or(sgprs(sgpr::VCC, self.mask_dwords())));
-        let mut flags = self.source(flags.flatten(), 0);
-        self.consume(&mut flags, Some(Use::Branch));
-        let first = all[0].map_or(0, |operand| self.marked_lanes(operand));
-        let marked = all[1..]
-            .iter()
-            .flatten()
-            .fold(flags.bits().suspect, |any, &one| {
-                any | self.marked_lanes(one)
-            });
-        let mut marks = Vec::new();
-        for lane in bits(if first | marked == 0 { 0 } else { written }) {
-            if marked >> lane & 1 == 0 && from(lane).is_none_or(|from| first >> from & 1 == 0) {
-                continue;
-            }
-            let mut sources = all.map(|operand| self.source(operand, lane));
-            if from(lane) != Some(lane) {
-                sources[0] =
-                    from(lane).map_or_else(Source::default, |from| self.source(all[0], from));
-            }
-            let flag = flags.marks[lane / 32].within(1 << (lane % 32));
-            let is_moved = !matches!(alu.form, VectorForm::Sdwa(_)) && !effect.has_narrow_result;
-            let half = |index: usize| sources[index].marks[usize::from(alu.op_sel >> index & 1)];
-            let result = match effect.rule {
-                Rule::Move if is_moved => sources[0].marks,
-                _ if let Some(marks) = high_half(effect, &sources) => marks,
-                Rule::PackedMove => [half(0), half(1)],
-                Rule::Choose if is_moved && flag.is_clean() => {
-                    sources[(flags.value >> lane & 1) as usize].marks
-                }
-                _ => {
-                    let how = Self::usage(effect, &all, is_moved && effect.part == Select::Dword);
-                    sources
-                        .iter_mut()
-                        .for_each(|source| self.consume(source, how));
-                    let old = self.source(alu.dst, lane).marks[0];
-                    combine(
-                        effect,
-                        alu,
-                        &all,
-                        sources,
-                        (flag, flags.value >> lane & 1),
-                        old,
-                    )
-                }
-            };
-            marks.push((lane, result));
-        }
-        Outcome { written, marks }
-    }
-
-    fn write(&mut self, name: &str, alu: &VectorAlu, Outcome { written, marks }: Outcome) {
-        if let Some(Operand::Vgpr { index, dwords }) = alu.dst {
-            let first = self.launch.kernel.register(index);
-            for dword in 0..u16::from(dwords) {
-                self.wave.registers.clear_lanes(first + dword, written);
-                for (lane, marks) in marks.iter().filter(|_| dword < 2) {
-                    self.wave
-                        .registers
-                        .set_vector(first + dword, *lane, marks[usize::from(dword)]);
-                }
-            }
-        } else {
-            self.set_scalars(alu.dst, [Mark::CLEAN; 2]);
-        }
-        let mut mask = [Mark::CLEAN; 2];
-        for (lane, marks) in marks.iter().filter(|_| name.starts_with("v_cmp")) {
-            let bit = marks[0].with(u32::from(!marks[0].is_clean()) << (lane % 32));
-            mask[lane / 32] = mask[lane / 32].or(bit);
-        }
-        self.set_scalars(alu.mask_dst, mask);
-        if name.starts_with("v_cmpx") {
-            self.set_scalars(sgprs(sgpr::EXEC, self.mask_dwords()), mask);
-        }
-    }
 }
 
 /// A shift of 64 bits down by 32 only moves a dword.
-fn high_half(effect: &Effect, sources: &[Source; 4]) -> Option<[Mark; 2]> {
+pub(super) fn high_half(effect: &Effect, sources: &[Source; 4]) -> Option<[Mark; 2]> {
     let (value, amount) = (
         usize::from(effect.is_reversed),
         usize::from(!effect.is_reversed),
     );
     let shifts = effect.is_wide && effect.rule == Rule::ShiftRight { is_signed: false };
     (shifts && sources[amount].value == 32).then_some([sources[value].marks[1], Mark::CLEAN])
-}
-
-/// One lane's result, with the parts that the instruction selects. `flag` is the mark and the value
-/// of its bit of a lane mask.
-fn combine(
-    effect: &Effect,
-    alu: &VectorAlu,
-    operands: &[Option<Operand>; 4],
-    sources: [Source; 4],
-    flag: (Mark, u64),
-    old: Mark,
-) -> [Mark; 2] {
-    let sdwa = match alu.form {
-        VectorForm::Sdwa(sdwa) => Some(sdwa),
-        _ => None,
-    };
-    let (mut inputs, mut origin) = (SmallVec::<[Bits; 4]>::new(), flag.0);
-    for (index, source) in sources
-        .into_iter()
-        .enumerate()
-        .filter(|(index, _)| operands[*index].is_some())
-    {
-        let mut input = source.bits().select(
-            if index == 0 {
-                effect.part
-            } else {
-                Select::Dword
-            },
-            false,
-        );
-        if let Some(sdwa) = sdwa.filter(|_| index < 2) {
-            input = input.select(sdwa.src[index], sdwa.sign_extend[index]);
-        }
-        if effect.has_narrow_sources {
-            input = input.select(Select::Word(alu.op_sel >> index & 1), false);
-        }
-        if let Rule::Packed(width) = effect.rule {
-            let part = |select: u8| {
-                input.suspect >> (width * (select >> index & 1)) & low_bits(width.into())
-            };
-            input.suspect = part(alu.op_sel) | part(alu.op_sel_hi) << width;
-        }
-        if input.suspect != 0 {
-            origin = origin.or(source.origin());
-        }
-        inputs.push(input);
-    }
-    let suspect = match effect.rule {
-        _ if !flag.0.is_clean() => u64::MAX,
-        Rule::Move => inputs[0].suspect,
-        Rule::Choose => inputs[flag.1 as usize].suspect,
-        _ => effect.apply(&inputs).suspect,
-    };
-    let origin = if effect.computes() || !flag.0.is_clean() {
-        origin.computed()
-    } else {
-        origin
-    };
-    let (part, keeps_rest) = match sdwa {
-        _ if alu.dst.is_none() => return pair(suspect, origin),
-        Some(sdwa) if sdwa.dst != Select::Dword => (sdwa.dst, sdwa.unused == UnusedBits::Preserve),
-        _ if effect.has_narrow_result => (Select::Word(alu.op_sel >> 3 & 1), alu.op_sel >> 3 == 1),
-        _ => return pair(suspect, origin),
-    };
-    let (offset, len) = span(part);
-    let place = (low_bits(len.into()) << offset) as u32;
-    let rest = old.within(if keeps_rest { !place } else { 0 });
-    [
-        origin.with((suspect << offset) as u32 & place).or(rest),
-        Mark::CLEAN,
-    ]
 }

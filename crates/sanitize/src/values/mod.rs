@@ -10,6 +10,7 @@ mod effect;
 mod flow;
 mod marks;
 mod transport;
+mod vector;
 
 use wavelift_emu::Space;
 
