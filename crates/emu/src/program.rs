@@ -281,9 +281,17 @@ impl Program {
             let mut lowering = self.lowering(place, instruction.size);
             let hooks = self.hooks(&instruction, place, context);
             if hooks.is_none()
-                && !self.variant.counts
-                && let Some(together) = self.lower_idiom(&instruction, place, context)
+                && (!self.variant.counts || self.runs.is_open())
+                && let Some(mut together) = self.lower_idiom(&instruction, place, context)
             {
+                // No idiom writes EXEC, so its instructions join the open run.
+                let mut pc = place.pc;
+                while self.variant.counts && pc != together.0.next_pc {
+                    let part = self.fetch(pc, context)?;
+                    let site = self.site(&part, pc);
+                    self.runs.add(&site, &mut together.0);
+                    pc = pc.wrapping_add(part.size.into());
+                }
                 return Ok(together);
             }
             if self.variant.counts {

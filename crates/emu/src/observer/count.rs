@@ -5,6 +5,7 @@ use std::sync::Arc;
 use wavelift_isa::{Body, Instruction, Operand, sgpr};
 
 use super::{Probe, Site};
+use crate::form::Form;
 use crate::lower::Lowering;
 use crate::step::Flow;
 
@@ -19,12 +20,17 @@ pub(crate) struct Count {
 pub(crate) struct Runs {
     runs: Vec<Vec<Arc<Site>>>,
     is_open: bool,
+    /// EXEC has been written since the open run began, so only scalar instructions may join it.
+    has_other_lanes: bool,
 }
 
 impl Runs {
     /// Adds `site` to the open run, or begins one with a step that counts.
     pub fn add(&mut self, site: &Arc<Site>, lowering: &mut Lowering) {
-        if !self.is_open {
+        let is_scalar = matches!(site.instruction.body, Body::Scalar(_));
+        let may_join = self.is_open && (is_scalar || !self.has_other_lanes);
+        if !may_join {
+            (self.is_open, self.has_other_lanes) = (true, false);
             let run = self.runs.len();
             self.runs.push(Vec::new());
             lowering.push(move |wave, context| {
@@ -35,11 +41,18 @@ impl Runs {
                 context.counts[run].active_lanes += u64::from(wave.exec().count_ones());
                 Flow::Next
             });
+            // It reads only EXEC, which compiled code always keeps up to date.
+            lowering.describe(Form::Opaque(Arc::default()));
         }
         if let Some(run) = self.runs.last_mut() {
             run.push(Arc::clone(site));
         }
-        self.is_open = !writes_exec(&site.instruction);
+        self.has_other_lanes |= writes_exec(&site.instruction);
+    }
+
+    /// Whether any instruction can be added without a step.
+    pub fn is_open(&self) -> bool {
+        self.is_open && !self.has_other_lanes
     }
 
     /// Waves may enter or leave here.

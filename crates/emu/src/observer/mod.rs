@@ -94,5 +94,6 @@ pub trait Probe {
     fn turn_ended(&mut self, wave: &WaveView) {}
 
     /// Called at the end for each site: how many times it ran, and the sum of its active lanes.
+    /// The lanes of a scalar instruction may be those from before the latest change of EXEC.
     fn executed(&mut self, site: &Site, waves: u64, active_lanes: u64) {}
 }
