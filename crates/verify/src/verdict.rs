@@ -115,7 +115,7 @@ pub(crate) fn judge(result: &mut TargetResult, seen: Observation, criteria: &Cri
 
     match (&seen.unavailable_call, seen.ending) {
         (Some(call), Ending::Exited(_)) => checks.push(Err(not_run(call))),
-        _ => checks.push(ending(&seen)),
+        _ => checks.push(ending(&seen, result.target)),
     }
     let failed_cases = note_cases(result, &seen, &output[0]);
     // GoogleTest prints FAILED for them, and they say it better.
@@ -231,7 +231,7 @@ fn not_run(call: &UnavailableCall) -> Finding {
     )
 }
 
-fn ending(seen: &Observation) -> Check {
+fn ending(seen: &Observation, platform: Platform) -> Check {
     match seen.ending {
         Ending::Exited(status) => match status.code() {
             Some(code @ (0 | SKIPPED)) => Ok(format!("exit status {code}")),
@@ -249,6 +249,10 @@ fn ending(seen: &Observation) -> Check {
                 MAX_OUTPUT_BYTES >> 20
             ),
             "make it print less",
+        )),
+        Ending::TimedOut if platform == Platform::SyclCpu => Err(codes::TIMED_OUT.finding(
+            format!("the program was killed after {:.0} s", seen.duration.as_secs_f64()),
+            "look for work-groups that wait for each other, pass smaller arguments, or raise --timeout",
         )),
         Ending::TimedOut => {
             let now = seen.ended_at.duration_since(UNIX_EPOCH).unwrap_or_default();

@@ -158,6 +158,18 @@ inline error can_access_peer(int *can, int from, int to) {
   return success;
 }
 
+enum peer_attribute { peer_rank, peer_access, peer_atomics };
+
+inline error get_peer_attribute(int *value, peer_attribute which, int from, int to) {
+  if (from == to) return detail::fail(error_invalid_device);
+  const error status = can_access_peer(value, from, to);
+  if (status != success || which == peer_access) return status;
+  if (which == peer_rank) *value = 0;
+  else if (*value && detail::has_peer_extension(device(from)))
+    *value = device(from).ext_oneapi_can_access_peer(device(to), sycl::ext::oneapi::peer_access::atomics_supported);
+  return success;
+}
+
 inline error enable_peer_access(const context *peer, unsigned flags) {
   context &own = current_context();
   if (!peer || peer->is_destroyed) return detail::fail(error_invalid_context);

@@ -6,6 +6,9 @@
 #include <sycl/sycl.hpp>
 #include <type_traits>
 #include <utility>
+#if __has_include(<dlfcn.h>)
+#include <dlfcn.h>
+#endif
 
 // The numbers are CUDA's, because programs print them and exit with them.
 #define WAVELIFT_ERRORS(X)                                                      \
@@ -45,9 +48,6 @@
 // The status of an expression that may throw.
 #define WAVELIFT_TRY(...) wavelift::attempt([&] { return __VA_ARGS__; })
 
-// A test harness may define this, to hear of work that was refused.
-extern "C" void wavelift_report(const char *code, const char *cause) __attribute__((weak));
-
 namespace wavelift {
 
 enum error : int { WAVELIFT_ERRORS(WAVELIFT_ENUMERATOR) };
@@ -60,8 +60,12 @@ inline thread_local error last_error = success;
 
 inline error fail(error code) { return last_error = code; }
 
-inline void report(const char *code, const char *cause) {
-  if (wavelift_report) wavelift_report(code, cause);
+// A test harness may load a library with this function, to hear of work that was refused. A weak
+// symbol would not do: the linker settles it in a program that is not position-independent.
+inline void report([[maybe_unused]] const char *code, [[maybe_unused]] const char *cause) {
+#ifdef RTLD_DEFAULT
+  if (void *hook = dlsym(RTLD_DEFAULT, "wavelift_report")) reinterpret_cast<void (*)(const char *, const char *)>(hook)(code, cause);
+#endif
 }
 
 inline error code_of(const sycl::exception &exception) {

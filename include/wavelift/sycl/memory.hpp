@@ -65,10 +65,12 @@ inline void copy_async(void *to, const void *from, size_t bytes, queue_ptr chose
   if (detail::is_pageable(to) || detail::is_pageable(from)) copy.wait();
 }
 
-inline error copy_rows(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t row_bytes, size_t rows,
-                       queue_ptr chosen = nullptr) {
+// A template, so that only programs which use it carry the kernels that SYCL may do it with.
+template <class Byte = unsigned char>
+error copy_rows(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t row_bytes, size_t rows,
+                queue_ptr chosen = nullptr) {
   if (row_bytes > to_pitch || row_bytes > from_pitch) return detail::fail(error_invalid_pitch_value);
-  return queue(chosen).ext_oneapi_memcpy2d(to, to_pitch, from, from_pitch, row_bytes, rows).wait(), success;
+  return queue(chosen).ext_oneapi_memcpy2d<Byte>(to, to_pitch, from, from_pitch, row_bytes, rows).wait(), success;
 }
 
 // Follows the work of both devices.

@@ -9,7 +9,7 @@ if(NOT CMAKE_CXX_COMPILER_ID MATCHES "IntelLLVM|Clang")
   message(FATAL_ERROR "Building SYCL needs DPC++; configure with -DCMAKE_CXX_COMPILER=icpx")
 endif()
 
-set(_wavelift_flags -fsycl -fp-model=precise -fno-sycl-id-queries-fit-in-int -Wno-c++11-narrowing)
+set(_wavelift_flags -fsycl -fp-model=precise -fno-strict-aliasing -fno-sycl-id-queries-fit-in-int -Wno-c++11-narrowing)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${_wavelift_flags}>")
 add_link_options("$<$<LINK_LANGUAGE:CXX>:${_wavelift_flags}>")
 

@@ -28,6 +28,8 @@ inline void devices() {
 
   CHECK(cudaGetDeviceCount(&count));
   REQUIRE(count == 2);
+  CHECK(cudaDeviceGetP2PAttribute(&got, cudaDevP2PAttrAccessSupported, 1, 0));
+  REQUIRE(got == 1);
   CHECK(cudaSetDevice(1));
   REQUIRE(cudaDeviceDisablePeerAccess(0) == cudaErrorPeerAccessNotEnabled);
   CHECK(cudaDeviceEnablePeerAccess(0, 0));

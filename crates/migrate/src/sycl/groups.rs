@@ -6,7 +6,7 @@ use super::form::Call;
 use super::outline::tokens::Tokens;
 use super::project::Unit;
 use super::table::rows_for;
-use super::{File, names};
+use super::{File, conditions, names};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Group {
@@ -91,7 +91,7 @@ pub(super) fn method(file: &mut File, token: usize) {
         is_complex: false,
     };
     if is_group
-        && names::suits(file, row, &call, Some(count))
+        && conditions::suits(file, row, &call, Some(count))
         && !refuse_grid_barrier(file, token, &key)
     {
         names::replace(file, token, &key, row, call);

@@ -1,6 +1,7 @@
 //! The SYCL back end. `project` and `outline` say what the code is; each other module is one pass.
 
 mod barriers;
+mod conditions;
 mod form;
 mod groups;
 mod guards;

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use super::conditions::{is_statement, suits};
 use super::form::{self, Call};
 use super::outline::tokens::{KEYWORDS, Tokens};
 use super::project::NAMESPACES;
-use super::reals::{self, Number};
 use super::table::{Row, rows_for};
 use super::{File, groups, qualifiers, support, work_items};
 use crate::syntax::{Kind, Source};
@@ -179,7 +179,15 @@ fn name(file: &mut File, token: usize, is_cuda: bool) {
                     .any(|start| rest.starts_with(start) && rest != "Scopy")
         }),
     };
-    let count = arguments.as_ref().map(Vec::len);
+    // A macro may stand for several arguments, and then the call cannot be taken apart.
+    let is_list = |one: &Range<usize>| {
+        one.len() == 1
+            && (source.text(one.start) == "__VA_ARGS__" || own.is_list(source.text(one.start)))
+    };
+    let count = arguments
+        .filter(|all| word == "printf" || !all.iter().any(is_list))
+        .map(|all| all.len());
+
     let Some(row) = rows.iter().find(|row| suits(file, row, &call, count)) else {
         return unsuited(file, token, &key, &rows[0], count, is_cuda);
     };
@@ -206,75 +214,9 @@ fn name(file: &mut File, token: usize, is_cuda: bool) {
 }
 
 /// Whether the qualified name that ends at `token` is in the table.
-fn has_rows(file: &File, token: usize) -> bool {
+pub(super) fn has_rows(file: &File, token: usize) -> bool {
     file.source.is(token, Kind::Name)
         && key(file, token).is_some_and(|(key, _)| !rows_for(&key).is_empty())
-}
-
-pub(super) fn suits(file: &File, row: &Row, call: &Call, count: Option<usize>) -> bool {
-    let Some(arity) = &row.arity else {
-        return true;
-    };
-    let source = file.source;
-    let arguments = &call.arguments[1..];
-    let is_all_ones = |word: &str| word.to_ascii_lowercase().trim_end_matches('u') == "0xffffffff";
-    let is_alike = |number| {
-        arguments
-            .iter()
-            .all(|one| reals::type_of(file, one.clone()) == Some(number))
-    };
-    let holds = |condition, test: &dyn Fn() -> bool| !row.needs(condition) || test();
-    count.is_some_and(|count| arity.contains(&count))
-        && holds("device", &|| file.is_on_device(call.tokens.start) && !is_disturbed(file, row, arguments))
-        // An allocation that fails must leave its status for a program that asks later.
-        && holds("statement", &|| is_statement(source, &call.tokens) && !file.project.mentions("cudaGetLastError") && !file.project.mentions("cudaPeekAtLastError"))
-        && holds("lvalue", &|| form::pointee(file, &arguments[0], true).is_some())
-        && holds("full", &|| arguments[0].len() == 1 && file.project.own.expands_to(source.text(arguments[0].start), &is_all_ones))
-        && holds("alike", &|| is_alike(Number::Float) || is_alike(Number::Double))
-        && holds("crossing", &|| ["cudaSetDevice", "CUcontext"].iter().any(|word| file.project.mentions(word)) && !source.text(call.tokens.end - 2).contains("Host"))
- && holds("policy", &|| is_policy(file, &arguments[0]))
-}
-
-/// The C library works in kernels too. It stays where a macro would spoil the form, or where the
-/// argument may be a complex number.
-fn is_disturbed(file: &File, row: &Row, arguments: &[Range<usize>]) -> bool {
-    let form = row.form.as_deref().unwrap_or_default();
-    let mut words = form.split(|next: char| !next.is_alphanumeric());
-    let may_be_complex = file.project.mentions("complex")
-        && !form.contains("$f")
-        && !form.contains("printf")
-        && arguments
-            .iter()
-            .any(|one| reals::type_of(file, one.clone()).is_none());
-    may_be_complex || words.any(|word| word.len() > 2 && file.project.own.has_macro(word))
-}
-
-fn is_policy(file: &File, argument: &Range<usize>) -> bool {
-    let source = file.source;
-    let declared = file
-        .outline
-        .local(argument.start)
-        .and_then(|(_, one)| one.initializer.clone());
-    let tokens = declared
-        .filter(|_| argument.len() == 1)
-        .unwrap_or(argument.clone());
-    let mut path = tokens.take_while(|&token| !matches!(source.text(token), "(" | "." | "<"));
-    path.any(|token| {
-        matches!(source.text(token), "device" | "host" | "seq" | "par")
-            && has_rows(file, token)
-            && file.outline.local(token).is_none()
-    })
-}
-
-fn is_statement(source: &Source, tokens: &Range<usize>) -> bool {
-    let follows = match source.before(tokens.start, 1) {
-        ")" => source
-            .opening(tokens.start - 1)
-            .is_some_and(|open| matches!(source.before(open, 1), "if" | "for" | "while")),
-        "" => source.directive_at(tokens.start).is_none(),
-        word => matches!(word, ";" | "{" | "}" | "else"),
-    };
-    follows && source.text(tokens.end) == ";"
 }
 
 pub(super) fn replace(file: &mut File, token: usize, key: &str, row: &Row, mut call: Call) {
@@ -307,14 +249,7 @@ pub(super) fn replace(file: &mut File, token: usize, key: &str, row: &Row, mut c
             "move it outside the call, and migrate again",
         );
     } else {
-        let attempt = match row.header {
-            _ if !row.may_throw => None,
-            Some("driver.hpp") => Some("WAVELIFT_TRY_DRIVER"),
-            _ if is_statement(source, &call.tokens) => None,
-            Some("blas.hpp") => Some("WAVELIFT_TRY_BLAS"),
-            _ => Some("WAVELIFT_TRY"),
-        };
-        let form = attempt.map_or(form.clone(), |attempt| format!("{attempt}({form})"));
+        let form = row.with_status(form, is_statement(source, &call.tokens));
         // A null stream is the default one.
         let is_null = |last: &Range<usize>| {
             last.len() == 1 && matches!(source.text(last.start), "0" | "NULL" | "nullptr")
@@ -344,7 +279,8 @@ fn unsuited(
     let (source, own) = (file.source, &file.project.own);
     let word = source.text(token);
     let is_alias = source.before(token, 2) == "define" && source.is(token + 1, Kind::DirectiveEnd);
-    let is_common = matches!(word, "min" | "max") || !is_cuda;
+    let is_common = matches!(word, "min" | "max")
+        || !(is_cuda || (count.is_none() && word.starts_with("make_")));
     let is_own = count.is_some_and(|count| own.has_function(word, count)) || own.has_macro(word);
     if row.needs("device") || is_own {
         return;
@@ -392,11 +328,7 @@ fn bridge(file: &mut File, word: &str, row: &Row, count: Option<usize>) {
             || form::with_names(form, count),
             |name| format!("{name}({})", list("arg#")),
         );
-        let call = if row.may_throw {
-            format!("WAVELIFT_TRY({call})")
-        } else {
-            call
-        };
+        let call = row.with_status(&call, false);
         let head = if count == 0 {
             "inline".to_owned()
         } else {

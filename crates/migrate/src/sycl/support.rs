@@ -9,9 +9,9 @@ pub const FOLDER: &str = "sycl";
 pub const PRELUDE: &str = "prelude.hpp";
 pub const MODULE: &str = "sycl.cmake";
 
-/// What makes icpx read and compute as nvcc does: exact maths, any grid size, narrowing in braces.
-pub const FLAGS: &str =
-    "-fsycl -fp-model=precise -fno-sycl-id-queries-fit-in-int -Wno-c++11-narrowing";
+/// What makes icpx read and compute as nvcc does: exact maths, type punning, any grid size, and
+/// narrowing in braces.
+pub const FLAGS: &str = "-fsycl -fp-model=precise -fno-strict-aliasing -fno-sycl-id-queries-fit-in-int -Wno-c++11-narrowing";
 
 macro_rules! embed {
     ($($name:literal),* $(,)?) => {

@@ -15,7 +15,7 @@ pub struct Row {
     /// `None` where SYCL has no counterpart.
     pub form: Option<String>,
     /// Whether the form has no status of its own.
-    pub may_throw: bool,
+    may_throw: bool,
     /// A support header, or a system header in its angle brackets.
     pub header: Option<&'static str>,
     note: Option<String>,
@@ -33,6 +33,19 @@ impl Row {
     /// What the user must check although the name is replaced.
     pub fn caution(&self) -> Option<&str> {
         self.note.as_ref()?.strip_prefix('!')
+    }
+
+    /// `code` as an expression with its library's status, unless it is a statement that needs none.
+    pub fn with_status(&self, code: &str, is_statement: bool) -> String {
+        let attempt = match self.header {
+            _ if !self.may_throw => return code.to_owned(),
+            // This one also keeps the call away from the last error.
+            Some("driver.hpp") => "WAVELIFT_TRY_DRIVER",
+            _ if is_statement => return code.to_owned(),
+            Some("blas.hpp") => "WAVELIFT_TRY_BLAS",
+            _ => "WAVELIFT_TRY",
+        };
+        format!("{attempt}({code})")
     }
 
     /// The name that takes the old one's place, if the arguments stay as they are.

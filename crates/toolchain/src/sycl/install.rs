@@ -85,13 +85,24 @@ pub(super) fn library(cache: &Cache, library: SyclLibrary) -> Result<PathBuf> {
             "the Intel Simplified Software License, which is not open source",
         ),
     };
-    cache.entry(&packages[0].replace("==", "-"), |tree| {
+    // Debian's Python puts one more folder below the prefix that it is given.
+    let prefix_in = |tree: &Path| {
+        Some(tree.join("local"))
+            .filter(|local| local.is_dir())
+            .unwrap_or(tree.to_owned())
+    };
+    let tree = cache.entry(&packages[0].replace("==", "-"), |tree| {
         progress(format_args!(
             "installing {name} with pip. Its licence is {terms}"
         ));
-        output_of(pip()?.arg("--target").arg(tree).args(packages))?;
+        output_of(
+            pip()?
+                .args(["--ignore-installed", "--prefix"])
+                .arg(tree)
+                .args(packages),
+        )?;
         // A wheel has no links, and the linker wants each library without its version.
-        let lib = tree.join("lib");
+        let lib = prefix_in(tree).join("lib");
         for file in fs::read_dir(&lib).at(&lib)?.flatten().collect::<Vec<_>>() {
             let name = file.file_name().to_string_lossy().into_owned();
             if let Some((stem, _)) = name.split_once(".so.") {
@@ -99,7 +110,8 @@ pub(super) fn library(cache: &Cache, library: SyclLibrary) -> Result<PathBuf> {
             }
         }
         Ok(())
-    })
+    })?;
+    Ok(prefix_in(&tree))
 }
 
 fn python() -> Result<Command> {

@@ -12,10 +12,12 @@ use crate::{
     workers,
 };
 
-/// Exact maths, any grid size and narrowing in braces, as with nvcc. Migrated builds pass the same.
-const FLAGS: [&str; 4] = [
+/// Exact maths, type punning, any grid size and narrowing in braces, as with nvcc. Migrated builds
+/// pass the same.
+const FLAGS: [&str; 5] = [
     "-O2",
     "-fp-model=precise",
+    "-fno-strict-aliasing",
     "-Wno-c++11-narrowing",
     "-pthread",
 ];

@@ -51,7 +51,7 @@ void replace_all(std::string &text, const std::string &old, const std::string &w
 
 // A kernel is named after its lambda's type. Empty for those that only fill, copy or look up memory.
 std::string readable(const char *symbol) {
-  for (const char *own : {"__usmfill", "__usmmemcpy", "__usmmemset", "8wavelift14symbol_address", "AssertInfoCopier", "__itt_"})
+  for (const char *own : {"__usmfill", "commonUSM", "__usmmemcpy", "__usmmemset", "8wavelift14symbol_address", "AssertInfoCopier", "__itt_"})
     if (std::strstr(symbol, own)) return "";
   char *demangled = abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr);
   std::string name = demangled ? demangled : symbol;

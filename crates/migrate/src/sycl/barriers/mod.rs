@@ -2,6 +2,7 @@
 //! SYCL's does. So such a work-item clears a flag, skips all work, and goes on to each barrier.
 
 mod statement;
+mod values;
 mod varying;
 
 use std::ops::Range;
@@ -9,7 +10,7 @@ use std::ops::Range;
 use self::statement::{Shape, Statement};
 use self::varying::Varying;
 use super::groups::{self, Group};
-use super::outline::declaration::{Declaration, is_builtin};
+use super::outline::declaration::Declaration;
 use super::outline::tokens::Tokens;
 use super::outline::{Function, Side};
 use super::project::{Unit, node};
@@ -25,7 +26,13 @@ pub fn is_barrier(unit: &Unit, token: usize) -> bool {
                 && groups::operand(unit, token)
                     .is_some_and(|group| groups::kind(unit, group) != Some(Group::Lanes))
         }
-        "BlockReduce" | "BlockScan" => unit.source.text(token + 1) == "(",
+        "Sum" | "Reduce" | "InclusiveSum" | "ExclusiveSum" => {
+            unit.source.is_member(token)
+                && unit
+                    .source
+                    .names()
+                    .any(|(_, name)| matches!(name, "BlockReduce" | "BlockScan"))
+        }
         word => word.starts_with("__syncthreads"),
     }
 }
@@ -35,8 +42,18 @@ pub(super) fn rewrite(file: &mut File) {
     for function in &file.outline.functions {
         let waits = matches!(function.side, Side::Kernel | Side::Device)
             && file.project.uses_barrier.contains(node(source, function));
-        let body = function.body.clone().filter(|_| waits);
-        let Some(body) = body.and_then(|body| Statement::all(source, body, 0)) else {
+        let Some(tokens) = function.body.clone().filter(|_| waits) else {
+            continue;
+        };
+        let Some(body) = Statement::all(source, tokens.clone(), 0) else {
+            let early = tokens.clone().find(|&token| source.text(token) == "return");
+            if let Some(token) = early.filter(|&token| leads_to_barrier(file, token..tokens.end)) {
+                report(
+                    file,
+                    token,
+                    "macros or directives hide the function's structure",
+                );
+            }
             continue;
         };
         let is_void =
@@ -56,10 +73,7 @@ pub(super) fn rewrite(file: &mut File) {
         };
         let edits = plan.edits;
         if let Err(obstacle) = outcome {
-            let cause = format!("work-items that leave here miss a later barrier, and {obstacle}");
-            let remedy = "unless the whole block decides alike, let all of it reach each barrier, and guard the work instead";
-            file.text
-                .refuse(token, codes::MISSED_BARRIER.finding(cause, remedy));
+            report(file, token, obstacle);
             continue;
         }
         // Backwards, because what opens here goes before what other passes have opened.
@@ -71,6 +85,29 @@ pub(super) fn rewrite(file: &mut File) {
         }
         file.need(support::PRELUDE);
     }
+}
+
+fn report(file: &mut File, token: usize, obstacle: &str) {
+    let cause = format!("work-items that leave here miss a later barrier, and {obstacle}");
+    let remedy = "unless the whole block decides alike, let all of it reach each barrier, and guard the work instead";
+    file.text
+        .refuse(token, codes::MISSED_BARRIER.finding(cause, remedy));
+}
+
+fn leads_to_barrier(file: &File, mut tokens: Range<usize>) -> bool {
+    let File {
+        source,
+        project,
+        unit,
+        outline,
+        ..
+    } = file;
+    tokens.any(|token| {
+        is_barrier(unit, token)
+            || (project.uses_barrier.contains(source.text(token))
+                && source.is(token, Kind::Name)
+                && outline.local(token).is_none())
+    })
 }
 
 /// Says what stands in the way.
@@ -95,11 +132,11 @@ impl Plan<'_> {
         let source = self.file.source;
         let last = body
             .iter()
-            .rposition(|statement| self.waits(statement.tokens.clone()))?;
+            .rposition(|statement| leads_to_barrier(self.file, statement.tokens.clone()))?;
         let last_barrier = body[last]
             .tokens
             .clone()
-            .rfind(|&token| self.waits(token..token + 1))?;
+            .rfind(|&token| leads_to_barrier(self.file, token..token + 1))?;
         // A final `if (i < n) { ... }` is a return by another spelling.
         let tail = &body[last];
         let is_guard = last + 1 == body.len()
@@ -168,22 +205,6 @@ impl Plan<'_> {
                 .eq(["return", ";"])
     }
 
-    fn waits(&self, mut tokens: Range<usize>) -> bool {
-        let File {
-            source,
-            project,
-            unit,
-            outline,
-            ..
-        } = self.file;
-        tokens.any(|token| {
-            is_barrier(unit, token)
-                || (project.uses_barrier.contains(source.text(token))
-                    && source.is(token, Kind::Name)
-                    && outline.local(token).is_none())
-        })
-    }
-
     fn list(&mut self, statements: &[Statement]) -> Outcome {
         let source = self.file.source;
         let mut run = Vec::new();
@@ -192,7 +213,8 @@ impl Plan<'_> {
             let declaration = matches!(statement.shape, Shape::Simple)
                 .then(|| Declaration::parse(source, tokens.start, false))
                 .flatten();
-            let is_shared = self.waits(tokens.clone()) || statement.has_jump(source);
+            let is_shared =
+                leads_to_barrier(self.file, tokens.clone()) || statement.has_jump(source);
             let is_alias = matches!(
                 source.text(tokens.start),
                 "using" | "static_assert" | "namespace" | "struct" | ";"
@@ -361,75 +383,6 @@ impl Plan<'_> {
         self.list(std::slice::from_ref(statement))?;
         self.after(statement.tokens.end - 1, " }".to_owned());
         Ok(())
-    }
-
-    /// A variable must stay in scope, so it is its value that is guarded.
-    fn declaration(&mut self, declaration: &Declaration) -> Outcome {
-        let source = self.file.source;
-        let is_constant = ["constexpr", "static", "__shared__"]
-            .iter()
-            .any(|word| declaration.has(source, word));
-        for declarator in &declaration.declarators {
-            let is_reference = source.has(declarator.tokens.start..declarator.name, "&");
-            let value = declarator
-                .initializer
-                .clone()
-                .filter(|_| !is_constant && !is_reference);
-            let Some(value) = value.filter(|value| self.reads(value.clone())) else {
-                continue;
-            };
-            if source.before(value.start, 1) != "=" || source.text(value.start) == "{" {
-                return Err("a variable on the way is constructed from memory");
-            }
-            let is_number = source.words(declaration.specifiers.clone()).any(is_builtin)
-                && !declaration.has(source, "<");
-            let (before, after) = match (is_number, source.is_postfix(&value)) {
-                (true, true) => (format!("{} ? ", self.flag), " : 0"),
-                (true, false) => (format!("{} ? (", self.flag), ") : 0"),
-                _ => (
-                    format!("wavelift::if_active({}, [&] {{ return ", self.flag),
-                    "; })",
-                ),
-            };
-            self.before(value.start, before);
-            self.after(value.end - 1, after.to_owned());
-        }
-        Ok(())
-    }
-
-    /// Whether computing `tokens` from stale values could fault, or have an effect in memory.
-    fn reads(&self, mut tokens: Range<usize>) -> bool {
-        let source = self.file.source;
-        tokens.any(|token| {
-            let previous = source.before(token, 1);
-            let follows_value = matches!(previous, ")" | "]")
-                || source.is(token - 1, Kind::Name)
-                || source.is(token - 1, Kind::Number);
-            match source.text(token) {
-                "[" | "->" => true,
-                "*" => {
-                    (!follows_value || previous == ")")
-                        && !matches!(source.text(token + 1), ")" | ">")
-                        && self
-                            .file
-                            .outline
-                            .local(token + 1)
-                            .is_none_or(|(_, one)| one.depth(source) > 0)
-                        && !source.is(token + 1, Kind::Number)
-                }
-                "/" | "%" => {
-                    source.text(token + 1) == "(" || self.file.outline.local(token + 1).is_some()
-                }
-                "(" => {
-                    (source.is(token - 1, Kind::Name) || previous == ">")
-                        && !is_builtin(previous)
-                        && !matches!(previous, "sizeof" | "min" | "max")
-                        && !previous.starts_with("this_")
-                        && !source.has(token.saturating_sub(4)..token, "tiled_partition")
-                }
-                _ => false,
-            }
-        })
     }
 
     fn before(&mut self, token: usize, text: String) {

@@ -60,7 +60,7 @@ pub struct Project<'a> {
 /// The namespaces whose members have rows in the table.
 pub const NAMESPACES: [&str; 3] = ["cooperative_groups", "thrust", "cub"];
 
-const LANE_WORDS: [&str; 19] = [
+const LANE_WORDS: [&str; 18] = [
     "__shfl",
     "__ballot",
     "__any",
@@ -74,7 +74,6 @@ const LANE_WORDS: [&str; 19] = [
     "tiled_partition",
     "thread_block_tile",
     "coalesced_",
-    "this_thread(",
     "WarpReduce",
     "WarpScan",
     "volatile",
