@@ -59,7 +59,10 @@ int main(int, char** paths) {
   arguments.alpha = next<double>(), arguments.beta = next<double>(), arguments.epsilon = next<double>();
   arguments.low = next<double>(), arguments.high = next<double>();
 
-  const Status status = launch(kernel, p, arguments);
+  // A device's first kernel is launched as users do it, without naming it.
+  const Kernel* first = kernels;
+  while (!suits_device(*first)) first++;
+  const Status status = first == &kernel ? launch(p, arguments) : launch(kernel, p, arguments);
   require(bool(status), status.reason);
   require(hipDeviceSynchronize());
   require(hipMemcpy(result.host, result.device, result.bytes, hipMemcpyDeviceToHost));
