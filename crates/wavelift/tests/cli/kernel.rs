@@ -147,7 +147,7 @@ fn tuning_suits_the_problem_and_its_launcher_times_the_candidates() {
     )]);
     let run = |arguments: &str| wavelift(arguments).current_dir(&folder).finish();
     let report = run(
-        "kernel tune thin.toml --problem m=16,n=200,k=512 --arch gfx942 --top 2 -o . --format json",
+        "kernel tune thin.toml --problem m=16,n=208,k=512 --arch gfx942 --top 2 -o . --format json",
     )
     .expect(0, &[])
     .json();
@@ -158,7 +158,7 @@ fn tuning_suits_the_problem_and_its_launcher_times_the_candidates() {
     assert_eq!(start["score"]["step"]["memory_bytes"], 2 * 128 * 32 * 2);
     assert_eq!(
         start["score"]["tile_waste"],
-        1.0 - 16.0 * 200.0 / (128.0 * 256.0)
+        1.0 - 16.0 * 208.0 / (128.0 * 256.0)
     );
     run("kernel describe thin.tuned.toml --arch gfx942 --style line").expect(0, &["tile 16x"]);
     // This is stock HIP's way to build it, with its headers.
