@@ -29,6 +29,8 @@ pub struct LaunchProfiler<'a> {
     entry: u64,
     /// How many launches came before.
     number: u64,
+    /// Whether it decides which waves are traced.
+    traces: bool,
     l2: L2,
     totals: Mutex<(u64, MissSample)>,
 }
@@ -55,6 +57,7 @@ impl KernelRecorder {
             .map(|(start, bytes)| start..start + u64::from(bytes)),
             entry: kernel.entry,
             number: self.launches(),
+            traces: true,
             l2: self.borrow_l2(),
             totals: Mutex::default(),
         }
@@ -62,6 +65,11 @@ impl KernelRecorder {
 }
 
 impl LaunchProfiler<'_> {
+    /// A wave is traced for all instruments or for none, so this leaves that choice to the others.
+    pub fn share_launch(&mut self) {
+        self.traces = false;
+    }
+
     /// Adds the launch to the kernel's counts, and now and then writes those.
     pub fn finish(self) -> std::io::Result<()> {
         let (instructions, sample) = std::mem::take(&mut *lock(&self.totals));
@@ -86,7 +94,11 @@ impl LaunchProfiler<'_> {
 
 impl Instrument for LaunchProfiler<'_> {
     fn name(&self) -> &'static str {
-        "profile"
+        if self.traces {
+            "profile"
+        } else {
+            "profile of all waves"
+        }
     }
 
     fn interest(&self, instruction: &Instruction) -> Interest {
@@ -106,7 +118,9 @@ impl Instrument for LaunchProfiler<'_> {
     fn interest_at(&self, site: &Site, is_traced: bool) -> Interest {
         let (own, name) = (self.interest(&site.instruction), site.instruction.mnemonic);
         let begins_with_branch = &self.kernel.begins_with_branch;
-        if site.pc == self.entry && !is_traced {
+        if !self.traces {
+            own
+        } else if site.pc == self.entry && !is_traced {
             let branches = ["branch", "pc_b64", "call"]
                 .iter()
                 .any(|part| name.contains(part));

@@ -181,10 +181,15 @@ impl<'a> Dispatch<'a> {
     /// The one place where checks and counters attach to a launch.
     fn run_watched(&self, launch: &Launch) -> std::result::Result<Statistics, Fault> {
         let mut instruments: Vec<&dyn Instrument> = Vec::new();
-        let profiler = profile::start(&self.call.function, launch);
-        instruments.extend(profiler.as_ref().map(|one| one as &dyn Instrument));
         instruments.extend(self.watchers.instruments());
         instruments.extend(self.checks.as_ref().map(|one| one as &dyn Instrument));
+        let mut profiler = profile::start(&self.call.function, launch);
+        if let Some(profiler) = &mut profiler {
+            if !instruments.is_empty() {
+                profiler.share_launch();
+            }
+            instruments.push(profiler);
+        }
         let watch = Watch {
             instruments: &instruments,
             schedule_seed: self

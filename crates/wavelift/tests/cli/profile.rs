@@ -213,7 +213,8 @@ fn following_the_advice_leaves_no_conflict() {
     );
     let mut cc = wavelift("cc -gline-tables-only -o");
     cc.arg(&program).arg(&source).finish().expect(0, &[]);
-    for gpu in ["mi300x", "gfx1100"] {
+    // The sanitizer must change no count.
+    for gpu in ["mi300x", "gfx1100", "mi300x --sanitize"] {
         let (finished, profile) = profiled(&format!("--gpu {gpu}"), &program, &[]);
         finished.expect(0, &["PASS"]);
         let conflicts = |name| kernel(&profile, name).counters.lds_conflict_cycles;
