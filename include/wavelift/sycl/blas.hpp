@@ -25,7 +25,13 @@ enum data_type { real_32 = 0, real_64 = 1, real_16 = 2, integer_8 = 3, complex_3
 struct handle {
   queue_ptr stream = nullptr;
   pointer_mode mode = on_host;
-  sycl::queue &queue() const { return wavelift::queue(stream); }
+
+  // On a CPU, oneMKL may overtake earlier work, although the queue is in order.
+  sycl::queue &queue() const {
+    sycl::queue &chosen = wavelift::queue(stream);
+    if (chosen.get_device().is_cpu()) chosen.wait();
+    return chosen;
+  }
 };
 using handle_ptr = handle *;
 

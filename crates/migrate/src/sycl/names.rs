@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::conditions::{is_statement, suits};
 use super::form::{self, Call};
 use super::outline::tokens::{KEYWORDS, Tokens};
-use super::project::NAMESPACES;
+use super::project::{NAMESPACES, pastes_vectors};
 use super::table::{Row, rows_for};
 use super::{File, groups, qualifiers, support, work_items};
 use crate::syntax::{Kind, Source};
@@ -16,6 +16,9 @@ use crate::{api, codes};
 /// It goes backwards, so that a call's arguments are done before the call.
 pub(super) fn rewrite(file: &mut File, cuda_uses: &HashSet<usize>) {
     let source = file.source;
+    if pastes_vectors(source) {
+        open_vectors(file);
+    }
     for (token, word) in file.text.names().into_iter().rev() {
         if let Some(line) = source
             .directive_at(token)
@@ -40,6 +43,13 @@ pub(super) fn rewrite(file: &mut File, cuda_uses: &HashSet<usize>) {
             name(file, token, cuda_uses.contains(&token));
         }
     }
+}
+
+/// Lets the vector types keep their names, which a macro builds.
+fn open_vectors(file: &mut File) {
+    file.preamble
+        .insert("using namespace wavelift::vectors::names;".to_owned());
+    file.need(support::PRELUDE);
 }
 
 fn is_the_users(file: &File, token: usize) -> bool {
@@ -206,9 +216,7 @@ fn name(file: &mut File, token: usize, is_cuda: bool) {
         && word != "dim3"
         && row.header == Some(support::PRELUDE)
     {
-        file.preamble
-            .insert("using namespace wavelift::vectors::names;".to_owned());
-        return file.need(support::PRELUDE);
+        return open_vectors(file);
     }
     replace(file, token, &key, row, call);
 }

@@ -353,7 +353,7 @@ fn namespaces<'a>(units: &[Unit<'a>]) -> HashSet<(&'a str, &'a str)> {
     found
 }
 
-fn pastes_vectors(source: &Source) -> bool {
+pub fn pastes_vectors(source: &Source) -> bool {
     let mut pastes = source
         .macros()
         .flat_map(|definition| definition.body)
