@@ -28,7 +28,8 @@ CASE(flag_set_before_the_data) {
       if (!bad && tid == 0) STORE(flag, 1, __ATOMIC_RELEASE);
     } else {
       while (LOAD(flag, __ATOMIC_ACQUIRE) == 0) {}
-      out[tid] = data[tid];  // fault: data-race
+      // A plain store here would be merged with the one above, and both would lose their lines.
+      atomicAdd(&out[tid], data[tid]);  // fault: data-race
     }
   });
 }

@@ -76,9 +76,19 @@ impl Sites {
                 let is_borrowed = listing.pointer_load(index).is_some_and(|earlier| {
                     debug.frames(at(site.pc)) == debug.frames(at(listing.address(earlier)))
                 });
-                let partner = listing.address(listing.partner(index)?);
+                let own = debug.frames(at(site.pc));
+                let is_better = |&pc: &u64| {
+                    debug.has_line(at(pc)) && !(is_borrowed && debug.frames(at(pc)) == own)
+                };
+                // A move may stand between it and an instruction with a line.
+                let partners =
+                    std::iter::successors(listing.partner(index), |&next| listing.partner(next));
                 let lacks_line = is_borrowed || !debug.has_line(at(site.pc));
-                (lacks_line && debug.has_line(at(partner))).then_some(partner)
+                let tries = if lacks_line { 2 } else { 0 };
+                partners
+                    .take(tries)
+                    .map(|index| listing.address(index))
+                    .find(is_better)
             });
             frames_at(&debug, at(better.unwrap_or(site.pc)))
         };
