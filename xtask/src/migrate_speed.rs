@@ -4,11 +4,11 @@ use std::{
     ffi::OsStr,
     fs,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Stdio,
 };
 
 use anyhow::{Context, Result, ensure};
-use wavelift_toolchain::{Package, unpack};
+use wavelift_toolchain::{Package, Sysroot, unpack};
 
 const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 const MEGABYTE: usize = 1_000_000;
@@ -39,7 +39,8 @@ pub fn run(args: &Args) -> Result<()> {
         "{} is missing; run `cargo build --release`",
         args.wavelift.display()
     );
-    let tools = unpack(&["hipify-perl", "time"].map(Package::new))?.join("usr/bin");
+    let hipify = unpack(&[Package::new("hipify-perl")])?.join("usr/bin/hipify-perl");
+    let tools = Sysroot::get(&[Package::new("time")], &[])?;
     let mut texts = Vec::new();
     let cases = Path::new(REPOSITORY).join("tests/cases");
     read_sources(args.sources.as_ref().unwrap_or(&cases), &mut texts)?;
@@ -88,7 +89,7 @@ pub fn run(args: &Args) -> Result<()> {
                 let options = ["-inplace", "-quiet-warnings"].map(OsStr::new).into_iter();
                 let theirs = measure(
                     &tools,
-                    &tools.join("hipify-perl"),
+                    &hipify,
                     options.chain(files.iter().map(|file| file.as_os_str())),
                 )?;
                 row("hipify-perl", input, theirs);
@@ -152,12 +153,12 @@ fn write_input(
 
 /// GNU time reports what the kernel counted for the process.
 fn measure<'a>(
-    tools: &Path,
+    tools: &Sysroot,
     program: &Path,
     arguments: impl IntoIterator<Item = &'a OsStr>,
 ) -> Result<Cost> {
     let report = tempfile::NamedTempFile::new()?;
-    let mut time = Command::new(tools.join("time"));
+    let mut time = tools.command(tools.root().join("usr/bin/time"), &[]);
     time.args(["--quiet", "--format=%U %S %e %M", "--output"])
         .args([report.path(), program])
         .args(arguments);
