@@ -86,7 +86,7 @@ pub(super) fn replace(file: &mut File, extension: &str) {
 }
 
 /// By relative path, so that ported code needs no new include folder.
-pub(super) fn add(file: &mut File) {
+pub(super) fn add(file: &mut File, is_shared_with_c: bool) {
     let source = file.source;
     let folder = file.text.entry.route_to_support().join(support::FOLDER);
     let (system, mut own): (Vec<&str>, Vec<&str>) = file
@@ -117,6 +117,11 @@ pub(super) fn add(file: &mut File) {
         .map(|line| line + "\n")
         .collect();
     if !lines.is_empty() {
+        let lines = if is_shared_with_c {
+            format!("#ifdef SYCL_LANGUAGE_VERSION\n{lines}#endif\n")
+        } else {
+            lines
+        };
         file.need(support::PRELUDE);
         file.text.edits.prepend(
             hip::include_place(source),

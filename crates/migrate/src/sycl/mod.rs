@@ -101,6 +101,10 @@ fn rewrite(input: &Input, extension: &str) -> Outcome {
     let with_sycl = project
         .files
         .above(with_support.map(|file| file.unit.number));
+    let c_sources = files.iter().filter(|file| {
+        file.text.has_extension("c") && !project.files.is_included(file.unit.number)
+    });
+    let read_as_c = project.files.below(c_sources.map(|file| file.unit.number));
     let mut outcome = Outcome::default();
     outcome
         .files
@@ -109,11 +113,12 @@ fn rewrite(input: &Input, extension: &str) -> Outcome {
     for mut file in files {
         let number = file.unit.number;
         // SYCL's headers go before any macro of the project's can disturb them.
-        if with_sycl.contains(&number) && !project.files.is_included(number) {
+        let is_shared_with_c = read_as_c.contains(&number);
+        if with_sycl.contains(&number) && !project.files.is_included(number) && !is_shared_with_c {
             file.need(support::PRELUDE);
-            file.refuse_c();
         }
-        includes::add(&mut file);
+        file.refuse_c();
+        includes::add(&mut file, is_shared_with_c);
         needed.extend(&file.text.support);
         let hip::PortedFile { text, findings, .. } = file.text.finish();
         outcome.files[number] = outcome::File { text, findings };
@@ -251,7 +256,7 @@ impl File<'_> {
     }
 
     fn refuse_c(&mut self) {
-        if self.text.has_extension("c") {
+        if self.text.has_extension("c") && !self.text.support.is_empty() {
             let finding = codes::UNSUPPORTED_CONSTRUCT.finding(
                 "this C source uses CUDA, and SYCL is for C++ only",
                 "compile it as C++, and declare its functions extern \"C\"",
