@@ -9,7 +9,7 @@ use crate::formula::{Recipe, Type};
 use crate::lanewise::{self, Wiring};
 use crate::number::{F16, HalfPair};
 use crate::step::Step;
-use crate::wave::{join, split};
+use crate::wave::{join, slot, split};
 
 /// An operation that is compiled to host vector code. Keep its body free of calls and early exits.
 ///
@@ -231,7 +231,14 @@ pub(crate) struct Operation {
     /// Reads its inputs as they are, whatever the denormal mode.
     pub keeps_denormals: bool,
     pub recipe: Option<Recipe>,
+    pub usual_case: Option<Arc<UsualCase>>,
     meaning: Arc<dyn Meaning>,
+}
+
+/// A quicker way that is right for a wave if no lane is an exception.
+pub(crate) struct UsualCase {
+    pub is_exception: Operation,
+    pub operation: Operation,
 }
 
 trait Meaning: Send + Sync {
@@ -292,6 +299,7 @@ impl Operation {
         Self {
             signature,
             keeps_denormals: false,
+            usual_case: None,
             recipe: None,
             meaning,
         }
@@ -310,11 +318,24 @@ impl Operation {
         Self { recipe, ..self }
     }
 
+    /// Both take the same sources as `self`, or the first few.
+    #[must_use]
+    pub fn with_usual_case(self, is_exception: Self, operation: Self) -> Self {
+        Self {
+            usual_case: Some(Arc::new(UsualCase {
+                is_exception,
+                operation,
+            })),
+            ..self
+        }
+    }
+
     /// Passes the low dword of each result, with the arguments, through `adjust`.
     #[must_use]
     pub fn then(self, adjust: impl Fn(Arguments, u32) -> u32 + Send + Sync + 'static) -> Self {
         Self {
             meaning: Arc::new(Adjusted(self.meaning, adjust)),
+            usual_case: None,
             recipe: None,
             ..self
         }
@@ -325,8 +346,33 @@ impl Operation {
     }
 
     pub fn step(&self, cpu: Cpu, wiring: &Wiring) -> Step {
-        self.meaning
+        let general = self
+            .meaning
             .compile(cpu, wiring)
-            .unwrap_or_else(|| lanewise::per_lane(*wiring, self.clone()))
+            .unwrap_or_else(|| lanewise::per_lane(*wiring, self.clone()));
+        // The plainest level is the reference, so it takes no short cut.
+        let Some(usual) = self
+            .usual_case
+            .as_ref()
+            .filter(|_| cpu != Cpu::BASELINE || !cfg!(target_arch = "x86_64"))
+        else {
+            return general;
+        };
+        let test = usual.is_exception.step(
+            cpu,
+            &Wiring {
+                flags: slot::SINK,
+                ..*wiring
+            },
+        );
+        let quick = usual.operation.step(cpu, wiring);
+        Box::new(move |wave, context| {
+            test(wave, context);
+            if wave.mask(slot::SINK) == 0 {
+                quick(wave, context)
+            } else {
+                general(wave, context)
+            }
+        })
     }
 }

@@ -11,7 +11,13 @@ pub(crate) trait Compare: Copy {
         + Pick<Self>
         + BitAnd<Output = Self::Flag>
         + BitOr<Output = Self::Flag>
+        + BitXor<Output = Self::Flag>
         + Not<Output = Self::Flag>;
+
+    #[inline(always)]
+    fn flag(self, is_set: bool) -> Self::Flag {
+        is_set.into()
+    }
 
     fn less(self, other: Self) -> Self::Flag;
     fn equal(self, other: Self) -> Self::Flag;

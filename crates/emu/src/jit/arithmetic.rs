@@ -7,7 +7,7 @@ use super::graph::{Id, Kind as Node};
 use super::lanes::Lanes;
 use super::liveness::Register;
 use crate::form::Scalar;
-use crate::formula::{Formula, Line, Op, Type};
+use crate::formula::{Formula, Line, Op, Recipe, Type};
 use crate::lanewise::Wiring;
 use crate::operation::{Arguments, Kind, Operation};
 use crate::step::Source;
@@ -57,7 +57,7 @@ impl Builder<'_> {
         let mut outputs = match rows {
             Some(rows) => self.fold(operation, &rows),
             None => {
-                let formula = operation.recipe.as_ref()?.formula();
+                let formula = self.quickest(operation, &inputs, wiring.enable)?.formula();
                 if !self.seen().is_some_and(|seen| seen.has_regular_result()) {
                     self.assumption = None;
                 }
@@ -78,6 +78,29 @@ impl Builder<'_> {
             }
         }
         Some(())
+    }
+
+    /// The recipe of the usual case, under a guard that it applies, or else the operation's own.
+    fn quickest<'o>(
+        &mut self,
+        operation: &'o Operation,
+        inputs: &[Lanes],
+        enable: u8,
+    ) -> Option<&'o Recipe> {
+        let Some(usual) = &operation.usual_case else {
+            return operation.recipe.as_ref();
+        };
+        let flags = self
+            .evaluate(&usual.is_exception.recipe.as_ref()?.formula(), inputs)
+            .pop()?;
+        let mut exceptions = self.graph.constant(0);
+        for (half, enabled) in self.mask(enable).into_iter().enumerate() {
+            let set = self.pack(&flags, half);
+            let set = self.graph.scalar(Op::And, &[set, enabled]);
+            exceptions = self.graph.scalar(Op::Or, &[exceptions, set]);
+        }
+        self.pin(exceptions, 0)?;
+        usual.operation.recipe.as_ref()
     }
 
     /// One for each dword of each source.

@@ -26,7 +26,7 @@ fn code_of(bits: u128, setting: Setting, mode: Mode) -> Option<(String, Code)> {
     lowering.push(|_, _| Flow::End);
     let forms = lowering.finish();
     let has_formula = |form: &Form| match form {
-        Form::Lanewise(lanewise) => lanewise.0.recipe.is_some(),
+        Form::Lanewise(lanewise) => lanewise.0.recipe.is_some() || lanewise.0.usual_case.is_some(),
         Form::Scalar(scalar) => scalar.recipe.is_some(),
         _ => false,
     };

@@ -1,12 +1,10 @@
 //! The three helpers around Newton's method that make a division correctly rounded.
 
 use rustc_apfloat::Round;
-use wavelift_isa::{VectorAlu, sgpr};
 
 use super::float::power_of_two;
-use super::modifiers;
-use crate::lower::{Lowered, Lowering};
-use crate::number::{Float, directed};
+use crate::formula::{Compare, Pick};
+use crate::number::{Float, Real, directed};
 use crate::operation::{Kind, Operation};
 
 /// In powers of two.
@@ -96,52 +94,57 @@ fn scale<F: Float>(value: F, denominator: F, numerator: F) -> (F, bool) {
 
 /// Replaces the quotient where an operand was special or the iteration overflowed.
 #[inline(always)]
-fn fix_up<F: Float>(quotient: F, denominator: F, numerator: F) -> F {
-    let sign = F::ONE.copysign(numerator) * F::ONE.copysign(denominator);
-    let to_infinity = (denominator == F::ZERO) | numerator.is_infinite();
-    let to_zero = (numerator == F::ZERO) | denominator.is_infinite();
-    let mut size = if to_infinity | quotient.is_nan() {
-        F::INFINITY
-    } else {
-        quotient
-    };
-    size = if to_zero { F::ZERO } else { size };
-    let mut result = if to_infinity & to_zero {
-        F::from_f64(-f64::NAN)
-    } else {
-        size.copysign(sign)
-    };
-    result = if denominator.is_nan() {
-        denominator.quieted()
-    } else {
-        result
-    };
-    if numerator.is_nan() {
-        numerator.quieted()
-    } else {
-        result
-    }
+fn fix_up<F: Real>(quotient: F, denominator: F, numerator: F) -> F {
+    let (zero, infinity) = (quotient.like(0.0), quotient.like(f64::INFINITY));
+    let to_infinity = denominator.equal(zero) | numerator.abs().equal(infinity);
+    let to_zero = numerator.equal(zero) | denominator.abs().equal(infinity);
+    let size = to_zero.pick(
+        zero,
+        (to_infinity | quotient.is_nan()).pick(infinity, quotient.abs()),
+    );
+    let signed = (numerator.is_negative() ^ denominator.is_negative()).pick(-size, size);
+    let result = (to_infinity & to_zero).pick(quotient.like(-f64::NAN), signed);
+    let result = denominator.is_nan().pick(denominator.quieted(), result);
+    numerator.is_nan().pick(numerator.quieted(), result)
 }
 
-pub(super) fn find<F: Float>(stem: &str) -> Option<Operation> {
+/// Whether [`scale`] might change an operand. Between these bounds, no quotient is huge or tiny.
+#[inline(always)]
+fn may_scale<F: Real>(denominator: F, numerator: F, kind: Kind) -> F::Flag {
+    let bound = limits(kind).huge_quotient / 2 - 1;
+    let (least, most) = (
+        numerator.like(power_of_two(-bound)),
+        numerator.like(power_of_two(bound)),
+    );
+    let (d, n) = (denominator.abs(), numerator.abs());
+    !(least.at_most(d)
+        & d.at_most(most)
+        & (least.at_most(n) | n.equal(n.like(0.0)))
+        & n.at_most(most))
+}
+
+pub(super) fn find<F: Float>(stem: &str, round: Round) -> Option<Operation> {
     Some(match stem {
-        "div_scale" if F::KIND != Kind::Half => hot!(|value: F, d: F, n: F| scale(value, d, n)),
-        "div_fixup" | "div_fixup_legacy" => hot!(|q: F, d: F, n: F| fix_up(q, d, n)),
+        "div_scale" if F::KIND != Kind::Half => hot!(|value: F, d: F, n: F| scale(value, d, n))
+            .with_usual_case(
+                compiled!(|_: F, d: F, n: F| may_scale(d, n, F::KIND)),
+                compiled!(|value: F, _: F, n: F| {
+                    (
+                        n.equal(n.like(0.0))
+                            .pick(n.like(f64::NAN), value * n.like(1.0)),
+                        n.flag(false),
+                    )
+                }),
+            ),
+        "div_fmas" => last_step::<F>(round).keeping_denormals(),
+        "div_fixup" | "div_fixup_legacy" => compiled!(|q: F, d: F, n: F| fix_up(q, d, n)),
         _ => return None,
     })
 }
 
 /// The last multiply-add, which undoes unequal scaling in the lanes that VCC marks.
-pub(super) fn lower_fmas(lowering: &mut Lowering, name: &str, alu: &VectorAlu) -> Lowered {
-    if name.ends_with("f64") {
-        fmas::<f64>(lowering, name, alu)
-    } else {
-        fmas::<f32>(lowering, name, alu)
-    }
-}
-
-fn fmas<F: Float>(lowering: &mut Lowering, name: &str, alu: &VectorAlu) -> Lowered {
-    let round = lowering.mode.rounding(F::KIND);
+fn last_step<F: Float>(round: Round) -> Operation {
+    let is_nearest = round == Round::NearestTiesToEven;
     let general = cold!(move |a: F, b: F, quotient: F, scaled: bool| {
         let scale = limits(F::KIND).scale;
         let exponent = if quotient.abs() >= F::ONE {
@@ -149,28 +152,17 @@ fn fmas<F: Float>(lowering: &mut Lowering, name: &str, alu: &VectorAlu) -> Lower
         } else {
             -scale
         };
-        if scaled {
-            directed::scaled_fma(a, b, quotient, exponent, round)
-        } else {
-            directed::fma(a, b, quotient, round)
+        match (scaled, is_nearest) {
+            (true, _) => directed::scaled_fma(a, b, quotient, exponent, round),
+            (false, false) => directed::fma(a, b, quotient, round),
+            (false, true) => a.fma(b, quotient),
         }
     });
-    let mut build = |operation: Operation| {
-        lowering.detached(|lowering| {
-            modifiers::apply(lowering, name, &operation.keeping_denormals(), alu)
-        })
-    };
-    let (general, plain) = (
-        build(general)?,
-        build(hot!(|a: F, b: F, c: F| a.fma(b, c)))?,
-    );
-    lowering.push(move |wave, context| {
-        let is_plain = round == Round::NearestTiesToEven && wave.mask(sgpr::VCC) & wave.exec() == 0;
-        if is_plain {
-            plain(wave, context)
-        } else {
-            general(wave, context)
-        }
-    });
-    Ok(())
+    if !is_nearest {
+        return general;
+    }
+    general.with_usual_case(
+        compiled!(|_: F, _: F, _: F, scaled: bool| scaled),
+        compiled!(|a: F, b: F, c: F| a.fma(b, c)),
+    )
 }

@@ -200,7 +200,7 @@ fn common<F: Float>(stem: &str, request: Request) -> Option<Operation> {
         "frexp_exp_i16" => cold!(|a: F| frexp(a.to_f64()).1 as i16),
         "ldexp" if F::KIND == Kind::Half => cold!(|a: F, by: i16| ldexp(a, by.into())),
         "ldexp" => hot!(|a: F, by: i32| ldexp(a, by)),
-        _ => return divide::find::<F>(stem).or_else(|| transcendental::find::<F>(stem)),
+        _ => return divide::find::<F>(stem, round).or_else(|| transcendental::find::<F>(stem)),
     })
 }
 

@@ -82,7 +82,6 @@ pub(crate) fn lower(lowering: &mut Lowering, mnemonic: &str, alu: &VectorAlu) ->
         "s" => lower_on_one_lane(lowering, rest, alu),
         "pk" => packed::lower(lowering, rest, alu),
         "fma" if rest.starts_with("mix") => packed::lower_mixed(lowering, rest, alu),
-        "div" if rest.starts_with("fmas") => divide::lower_fmas(lowering, &name, alu),
         "mqsad" if rest == "u32_u8" => dot::lower_wide_sad(lowering, alu),
         "cmpx" => {
             // It writes EXEC, and on gfx9 its mask operand as well.

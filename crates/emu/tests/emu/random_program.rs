@@ -96,6 +96,7 @@ const INSTRUCTIONS: &[&str] = &[
     "v_cmp_le_f32 %m, %f, %f",
     "v_mov_b32 %v, %f",
     "v_sqrt_f32 %f, abs(%f)",
+    "v_max_f32 v10, 1.0, v10; v_div_scale_f32 v12, vcc%l, v11, v10, v11; v_max_f32 v12, 1.0, v12; v_div_fmas_f32 v13, 0.5, v12, v13; v_div_fixup_f32 v13, v13, v10, v11",
     "v_cvt_f64_i32 %d, %v",
     "v_add_f64 %d, %d, -%d",
     "v_fma_f64 %d, %d, 0.5, %d",
