@@ -6,6 +6,9 @@ mod bench;
 mod ci;
 mod conformance;
 mod cross_lane;
+mod dist;
+mod fuzz;
+mod install;
 mod instructions;
 mod kernels;
 mod libraries;
@@ -19,6 +22,8 @@ mod sanitize;
 mod sycl;
 mod torch_table;
 mod variables;
+
+use std::{env, path::PathBuf, process::Command};
 
 use clap::Parser;
 
@@ -37,6 +42,12 @@ enum Task {
     Conformance(conformance::Args),
     /// Redraw the lane diagrams of docs/cross-lane.md with the emulator
     CrossLane(cross_lane::Args),
+    /// Build the release archive
+    Dist,
+    /// Feed mutated input to every parser
+    Fuzz(fuzz::Args),
+    /// Install from git and from the archive, and port as a new user who is not root
+    Install(install::Args),
     /// Regenerate docs/instructions.md from what the emulator can translate
     Instructions,
     /// Time `migrate` against hipify-perl, and on inputs of up to 50 MB
@@ -63,6 +74,17 @@ enum Task {
     Variables,
 }
 
+fn repository() -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).with_file_name("")
+}
+
+/// Cargo, in the repository.
+fn cargo() -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.current_dir(repository());
+    cargo
+}
+
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Analysis(args) => analysis::run(&args),
@@ -71,6 +93,9 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::Instructions => instructions::run(),
         Task::Rocrand(args) => rocrand::run(&args),
+        Task::Dist => dist::build().map(|archive| println!("{}", archive.display())),
+        Task::Fuzz(args) => fuzz::run(&args),
+        Task::Install(args) => install::run(&args),
         Task::Ci => ci::run(),
         Task::Sanitize(args) => sanitize::run(&args),
         Task::TorchTable(args) => torch_table::run(&args),

@@ -1,7 +1,6 @@
 //! A compilation database: which files a build compiles, and with which headers and macros.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -9,7 +8,7 @@ use serde::Deserialize;
 use crate::Error;
 
 const FILE: &str = "compile_commands.json";
-const MAX_BYTES: u64 = 256 << 20;
+const MAX_MEBIBYTES: u64 = 256;
 /// How deep files of options may name others.
 const MAX_NESTING: usize = 8;
 
@@ -161,13 +160,5 @@ fn is_toolkit(folder: &Path) -> bool {
 }
 
 fn read_text(path: &Path) -> Result<String, Error> {
-    if fs::metadata(path).map_err(Error::reading(path))?.len() > MAX_BYTES {
-        return Err(Error::Invalid {
-            path: path.to_owned(),
-            cause: "it is larger than 256 MiB; write one for a part of the project".to_owned(),
-        });
-    }
-    Ok(wavelift_text::decode(
-        &fs::read(path).map_err(Error::reading(path))?,
-    ))
+    wavelift_text::read(path, MAX_MEBIBYTES).map_err(Error::reading(path))
 }

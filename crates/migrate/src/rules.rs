@@ -1,6 +1,5 @@
 //! The user's own rules, which come before the tables.
 
-use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -12,7 +11,7 @@ use crate::syntax::{Kind, Source};
 /// Read by default, from the top of the first input.
 const FILE: &str = "wavelift-rules.toml";
 const VERSION: u32 = 1;
-const MAX_BYTES: u64 = 1 << 20;
+const MAX_MEBIBYTES: u64 = 1;
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -64,10 +63,7 @@ impl Rules {
             path: path.to_owned(),
             cause,
         };
-        if fs::metadata(path).map_err(Error::reading(path))?.len() > MAX_BYTES {
-            return Err(invalid("it is larger than 1 MiB; shorten it".to_owned()));
-        }
-        let text = wavelift_text::decode(&fs::read(path).map_err(Error::reading(path))?);
+        let text = wavelift_text::read(path, MAX_MEBIBYTES).map_err(Error::reading(path))?;
         let mut rules = Self::parse(&text).map_err(invalid)?;
         let path = path.canonicalize().map_err(Error::reading(path))?;
         rules.folder = path.with_file_name("");

@@ -1,5 +1,29 @@
 //! Reads text files however they were saved.
 
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+/// Reads a file of at most `mebibytes`. A larger one, or a device that never ends, gives
+/// [`io::ErrorKind::FileTooLarge`] with a message that names the limit.
+pub fn read_bytes(path: &Path, mebibytes: u64) -> io::Result<Vec<u8>> {
+    let (file, limit, mut bytes) = (File::open(path)?, mebibytes << 20, Vec::new());
+    if file.metadata()?.len() > limit
+        || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit
+    {
+        let cause = format!("it is larger than {mebibytes} MiB, the limit for such a file");
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
+    }
+    Ok(bytes)
+}
+
+/// [`read_bytes`], then [`decode`].
+pub fn read(path: &Path, mebibytes: u64) -> io::Result<String> {
+    read_bytes(path, mebibytes).map(|bytes| decode(&bytes))
+}
+
 /// Decodes UTF-8 or UTF-16 by its byte-order mark, and anything else that is not UTF-8 as Latin-1.
 pub fn decode(bytes: &[u8]) -> String {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {

@@ -12,6 +12,7 @@ use regex::bytes::Regex;
 
 use crate::{AtPath, Error, Result, work_dir};
 
+const MAX_SOURCE_MEBIBYTES: u64 = 256;
 pub(crate) const MAX_FILES: usize = 100_000;
 
 /// What the user adds to each compiler call.
@@ -255,7 +256,7 @@ impl Scanner {
         if let Some(scan) = self.scans.get(path) {
             return Ok(scan.clone());
         }
-        let text = fs::read(path).at(path)?;
+        let text = wavelift_text::read_bytes(path, MAX_SOURCE_MEBIBYTES).at(path)?;
         let code = COMMENT_OR_STRING.replace_all(&text, b"$1");
         let mut includes = Vec::new();
         for include in INCLUDE.captures_iter(&code) {

@@ -1,6 +1,6 @@
 //! Compares a program's output with what it printed on another machine.
 
-use std::{fs, path::Path, sync::LazyLock};
+use std::{path::Path, sync::LazyLock};
 
 use regex::Regex;
 use wavelift_diagnostic::Finding;
@@ -28,12 +28,9 @@ impl Recording {
                 cause,
             })
         };
-        if fs::metadata(path).at(path)?.len() > MAX_OUTPUT_BYTES {
-            return unusable("it is larger than a program's output may be; record a smaller run");
-        }
         let recording = Self {
             file: path.display().to_string(),
-            text: wavelift_text::decode(&fs::read(path).at(path)?),
+            text: wavelift_text::read(path, MAX_OUTPUT_BYTES >> 20).at(path)?,
             tolerance: tolerance.unwrap_or(DEFAULT_TOLERANCE),
             ignore: ignore
                 .iter()

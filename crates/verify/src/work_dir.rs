@@ -38,8 +38,18 @@ impl WorkDir {
         }
     }
 
-    /// A new folder in the user's cache. Those that are a day old are removed.
+    /// A new folder in the user's cache, where those that are a day old are removed. If the cache
+    /// is read-only, as in a container's image, a new temporary folder.
     pub fn in_cache() -> Result<Self> {
+        Self::among_runs().or_else(|error| {
+            match tempfile::Builder::new().prefix("wavelift-").tempdir() {
+                Ok(folder) => Self::at(&folder.keep()),
+                Err(_) => Err(error),
+            }
+        })
+    }
+
+    fn among_runs() -> Result<Self> {
         let runs = Cache::of_user()?.entry("runs", |_| Ok(()))?;
         for run in fs::read_dir(&runs).at(&runs)?.flatten() {
             let modified = run.metadata().and_then(|about| about.modified());

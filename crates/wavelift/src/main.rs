@@ -11,7 +11,7 @@ mod verdicts;
 
 use std::{path::Path, process::ExitCode};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use commands::*;
 
 /// Port CUDA to AMD GPUs, and prove the port without owning the GPU.
@@ -40,6 +40,8 @@ enum Command {
     Env(env::Args),
     Explain(explain::Args),
     Setup(setup::Args),
+    Completions(completions::Args),
+    Man(man::Args),
 }
 
 fn main() -> ExitCode {
@@ -66,6 +68,8 @@ fn main() -> ExitCode {
         Command::Env(args) => env::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Setup(args) => setup::run(args),
+        Command::Completions(args) => completions::run(args, Cli::command()),
+        Command::Man(args) => man::run(args, Cli::command()),
     };
     outcome.unwrap_or_else(|error| output::report_error(&error))
 }

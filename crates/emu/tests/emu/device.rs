@@ -17,28 +17,45 @@ pub const DATA: u64 = (1 << 32) - 128;
 
 pub struct Device {
     code: Arc<Vec<AtomicU32>>,
-    pub data: Arc<Vec<AtomicU32>>,
+    data: Arc<Vec<AtomicU32>>,
     pub polls_before_stop: AtomicU64,
+}
+
+/// Dwords of the host's on each side of the device's.
+const MARGIN: usize = 256;
+const UNTOUCHED: u32 = 0x5a5a_a5a5;
+
+fn inside(words: &[AtomicU32]) -> &[AtomicU32] {
+    &words[MARGIN..words.len() - MARGIN]
+}
+
+fn surrounded(words: impl IntoIterator<Item = u32>) -> Arc<Vec<AtomicU32>> {
+    let margin = || std::iter::repeat_n(UNTOUCHED, MARGIN);
+    Arc::new(
+        margin()
+            .chain(words)
+            .chain(margin())
+            .map(AtomicU32::new)
+            .collect(),
+    )
 }
 
 impl Host for Device {
     fn region(&self, address: u64) -> Option<Region> {
-        let (start, words) = if address < DATA {
+        let (start, owner) = if address < DATA {
             (CODE, &self.code)
         } else {
             (DATA, &self.data)
         };
-        let host = words.as_ptr().cast_mut().cast();
+        let (host, bytes) = (
+            inside(owner).as_ptr().cast_mut().cast(),
+            size_of_val(inside(owner)) as u64,
+        );
+        let writable = start == DATA;
         // SAFETY: the region owns the atomics, which any thread may change.
-        Some(unsafe {
-            Region::new(
-                start,
-                4 * words.len() as u64,
-                host,
-                start == DATA,
-                words.clone(),
-            )
-        })
+        (start..start + bytes)
+            .contains(&address)
+            .then(|| unsafe { Region::new(start, bytes, host, writable, owner.clone()) })
     }
 
     fn should_stop(&self) -> bool {
@@ -58,14 +75,26 @@ impl Device {
             .as_chunks()
             .0
             .iter()
-            .map(|&word| u32::from_le_bytes(word).into())
-            .collect();
-        let data = data.into_iter().map(AtomicU32::new).collect();
+            .map(|&word| u32::from_le_bytes(word));
         Self {
-            code: Arc::new(code),
-            data: Arc::new(data),
+            code: surrounded(code),
+            data: surrounded(data),
             polls_before_stop: AtomicU64::new(100_000),
         }
+    }
+
+    pub fn surroundings_are_intact(&self) -> bool {
+        let margins = [&self.code, &self.data]
+            .map(|words| [&words[..MARGIN], &words[words.len() - MARGIN..]]);
+        margins
+            .as_flattened()
+            .iter()
+            .flat_map(|margin| *margin)
+            .all(|word| word.load(SeqCst) == UNTOUCHED)
+    }
+
+    pub fn word(&self, index: usize) -> &AtomicU32 {
+        &inside(&self.data)[index]
     }
 
     pub fn fault(&self) -> Fault {
@@ -73,7 +102,10 @@ impl Device {
     }
 
     pub fn data(&self) -> Vec<u32> {
-        self.data.iter().map(|word| word.load(SeqCst)).collect()
+        inside(&self.data)
+            .iter()
+            .map(|word| word.load(SeqCst))
+            .collect()
     }
 }
 

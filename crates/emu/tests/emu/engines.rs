@@ -55,10 +55,8 @@ fn engines_agree(target: Target, lines: &[&str], items: u32) -> Option<bool> {
         .then(|| run(target, &code, Engine::EagerCompiler, items) == expected)
 }
 
-/// `WAVELIFT_RANDOM_KERNELS` asks for a longer search.
 fn random_kernels_agree(target: Target) {
-    let count = std::env::var("WAVELIFT_RANDOM_KERNELS").map_or(12, |count| count.parse().unwrap());
-    for seed in 0..count {
+    for seed in 0..crate::random_kernels() {
         let program = Writer::program(seed, target);
         let mut lines: Vec<&str> = program.lines().collect();
         let items = WORKGROUPS * WORKGROUP_ITEMS - seed as u32 % 3 * 21;

@@ -139,7 +139,7 @@ fn workgroups_can_wait_only_for_as_many_as_the_device_holds() {
     for threads in [1, 3] {
         for (workgroups, ends) in [(8, true), (12, false)] {
             let device = Device::with(program);
-            device.data[1].store(64 * workgroups, SeqCst);
+            device.word(1).store(64 * workgroups, SeqCst);
             device
                 .polls_before_stop
                 .store(if ends { u64::MAX } else { 40 }, SeqCst);
@@ -274,7 +274,7 @@ fn a_seed_replays_its_schedule_and_seeds_differ() {
         increment.repeat(8)
     ));
     let count = |schedule_seed| {
-        device.data[0].store(0, SeqCst);
+        device.word(0).store(0, SeqCst);
         let watch = Watch {
             instruments: &[],
             schedule_seed,

@@ -8,21 +8,20 @@ mod words;
 mod yaml;
 
 use std::{
-    fs::File,
-    io::{self, Read},
+    io,
     path::{Path, PathBuf},
 };
 
 use crate::Source;
 
-const MAX_BYTES: u64 = 4 << 20;
+const MAX_MEBIBYTES: u64 = 4;
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum FileError {
     #[error("cannot read {}: {cause}; name a .env file, a script, a Dockerfile or a manifest", path.display())]
     Read { path: PathBuf, cause: io::Error },
-    #[error("{} is larger than {} MiB, or is not text; name a .env file, a script, a Dockerfile or a manifest", .0.display(), MAX_BYTES >> 20)]
+    #[error("{} is not text; name a .env file, a script, a Dockerfile or a manifest", .0.display())]
     NotText(PathBuf),
     #[error("{}:{line}: {cause}", path.display())]
     Syntax {
@@ -37,17 +36,12 @@ type Parsed<T> = Result<T, (u32, String)>;
 
 /// Reads a `.env` file, a shell or Slurm script, a Dockerfile or a Kubernetes manifest.
 pub fn read_file(path: &Path) -> Result<Source, FileError> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|cause| FileError::Read {
-            path: path.to_owned(),
-            cause,
-        })?;
-    let text = wavelift_text::decode(&bytes)
-        .replace("\r\n", "\n")
-        .replace('\r', "\n");
-    if bytes.len() as u64 > MAX_BYTES || text.contains('\0') {
+    let text = wavelift_text::read(path, MAX_MEBIBYTES).map_err(|cause| FileError::Read {
+        path: path.to_owned(),
+        cause,
+    })?;
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    if text.contains('\0') {
         return Err(FileError::NotText(path.to_owned()));
     }
     let name = path

@@ -202,7 +202,8 @@ impl Reader<'_> {
             let content = match system {
                 Some(system) => Content::Build(BuildFile {
                     system,
-                    bytes: fs::read(path).map_err(Error::reading(path))?,
+                    bytes: wavelift_text::read_bytes(path, Source::MAX_BYTES >> 20)
+                        .map_err(Error::reading(path))?,
                 }),
                 None => Content::Other,
             };
@@ -373,7 +374,7 @@ fn read_source(path: &Path) -> std::io::Result<Result<Source, Finding>> {
     let refuse = |cause, remedy| Ok(Err(codes::UNREADABLE_SOURCE.finding(cause, remedy)));
     if fs::metadata(path)?.len() > Source::MAX_BYTES {
         return refuse(
-            "this source is too large to migrate",
+            "this source is larger than 256 MiB, the limit for migrating",
             "split it, or exclude it if it holds no CUDA",
         );
     }

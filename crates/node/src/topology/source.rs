@@ -130,6 +130,14 @@ fn read_archive(path: &Path) -> io::Result<Nodes> {
         ));
     };
     let mut archive = tar::Archive::new(stream.take(MAX_ARCHIVE_BYTES));
+    let nodes = read_entries(&mut archive, path);
+    if archive.into_inner().limit() == 0 {
+        return Err(io::Error::other("it unpacks to more than 256 MiB"));
+    }
+    nodes
+}
+
+fn read_entries(archive: &mut tar::Archive<impl Read>, path: &Path) -> io::Result<Nodes> {
     let mut nodes = Nodes::new();
     for entry in archive.entries()? {
         let entry = entry?;
@@ -144,9 +152,6 @@ fn read_archive(path: &Path) -> io::Result<Nodes> {
         let node = nodes.entry(number).or_default();
         let found = properties(format!("{}/{name}", path.display()), entry)?;
         node.add(folder, Some(found));
-    }
-    if archive.into_inner().limit() == 0 {
-        return Err(io::Error::other("it unpacks to more than 256 MiB"));
     }
     Ok(nodes)
 }

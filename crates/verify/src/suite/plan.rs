@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fmt, fs,
+    fmt,
     num::NonZero,
     path::{Component, Path, PathBuf},
 };
@@ -14,7 +14,7 @@ use crate::{AtPath, Criteria, Error, Result};
 
 pub const PLAN_FILE: &str = "wavelift.toml";
 const VERSION: u32 = 1;
-const MAX_BYTES: u64 = 1 << 20;
+const MAX_MEBIBYTES: u64 = 1;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -116,12 +116,7 @@ impl Plan {
             path: path.to_owned(),
             cause,
         };
-        if fs::metadata(path).at(path)?.len() > MAX_BYTES {
-            return Err(invalid(
-                "it is larger than 1 MiB; split the project".to_owned(),
-            ));
-        }
-        let text = wavelift_text::decode(&fs::read(path).at(path)?);
+        let text = wavelift_text::read(path, MAX_MEBIBYTES).at(path)?;
         Self::parse(&text).map_err(invalid)
     }
 

@@ -17,6 +17,8 @@ use crate::{
     output::{self, FormatArgs, JSON_VERSION},
 };
 
+const MAX_MEBIBYTES: u64 = 16 << 10;
+
 /// Show each kernel's resources and occupancy, with ranked advice
 ///
 /// The exit status is 1 if a check finds an error, or with --fail-on-regression, a regression.
@@ -107,7 +109,8 @@ impl Args {
                 source::inspect(path, language, &options, &self.include_dirs, &self.flags)?
             }
             None => {
-                let bytes = fs::read(path).with_context(|| format!("cannot read {name}"))?;
+                let bytes = wavelift_text::read_bytes(path, MAX_MEBIBYTES)
+                    .with_context(|| format!("cannot read {name}"))?;
                 if path
                     .extension()
                     .is_some_and(|extension| extension == "json")

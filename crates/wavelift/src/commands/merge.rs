@@ -1,4 +1,4 @@
-use std::{fs, path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
@@ -8,6 +8,8 @@ use crate::{
     output,
     verdicts::{Report, ReportArgs},
 };
+
+const MAX_MEBIBYTES: u64 = 256;
 
 /// Join the JSON reports of sharded verifications, and give their verdict
 #[derive(clap::Args)]
@@ -37,8 +39,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         (Report::default(), Vec::new(), Vec::new());
     for path in &args.reports {
         let name = path.display();
-        let text =
-            wavelift_text::decode(&fs::read(path).with_context(|| format!("cannot read {name}"))?);
+        let text = wavelift_text::read(path, MAX_MEBIBYTES)
+            .with_context(|| format!("cannot read {name}"))?;
         let saved: Saved = serde_json::from_str(&text).with_context(|| {
             format!("{name} is not a whole report; save one with `wavelift verify --format json`")
         })?;

@@ -3,9 +3,13 @@
 mod diagnosis;
 mod differential;
 mod faults;
+mod hardship;
 mod inspect;
+mod integration;
 mod kernel;
 mod libraries;
+mod limits;
+mod manual;
 mod matrix;
 mod own_build;
 mod port;

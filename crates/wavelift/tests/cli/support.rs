@@ -20,6 +20,14 @@ pub fn wavelift(arguments: &str) -> Command {
     command
 }
 
+/// Like [`wavelift`], in a shell that has run `script`.
+pub fn wavelift_after(script: &str, arguments: &str) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("{script} && exec \"$0\" {arguments}")]);
+    shell.arg(env!("CARGO_BIN_EXE_wavelift"));
+    shell
+}
+
 #[derive(Debug)]
 pub struct Finished {
     pub code: i32,
