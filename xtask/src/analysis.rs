@@ -47,7 +47,7 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 fn release_build() -> Result<PathBuf> {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let mut cargo = crate::cargo();
     cargo.args(["build", "--release", "--package", "wavelift"]);
     ensure!(cargo.status()?.success(), "wavelift did not build");
     Ok(env::current_exe()?.with_file_name("../release/wavelift"))

@@ -11,15 +11,10 @@ const STEPS: [&str; 3] = [
 ];
 
 pub fn run() -> Result<()> {
-    let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
-    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     for step in STEPS {
         eprintln!("$ cargo {step}");
         let start = Instant::now();
-        let status = Command::new(&cargo)
-            .args(step.split(' '))
-            .current_dir(&workspace)
-            .status()?;
+        let status = crate::cargo().args(step.split(' ')).status()?;
         ensure!(status.success(), "`cargo {step}` failed");
         eprintln!("`cargo {step}` took {} s", start.elapsed().as_secs());
     }

@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/cross-lane.md");
+    let path = crate::repository().join("docs/cross-lane.md");
     let old = fs::read_to_string(&path)?;
     let mut parts = old.split("```lanes\n");
     let mut new = parts.next().unwrap_or_default().to_owned();

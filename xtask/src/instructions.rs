@@ -115,9 +115,7 @@ fn page() -> Result<String> {
 }
 
 fn path() -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "../docs/instructions.md"]
-        .iter()
-        .collect()
+    crate::repository().join("docs/instructions.md")
 }
 
 pub fn run() -> Result<()> {

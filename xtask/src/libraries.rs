@@ -26,7 +26,7 @@ const PROGRAMS: [(&str, &[&str], &str); 5] = [
 ];
 
 pub fn run(args: &Args) -> Result<()> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/libraries");
+    let folder = crate::repository().join("tests/libraries");
     let chosen = |name: &str| name.contains(&args.matching);
     let mut failed = Vec::new();
     let mut note = |name: &'static str, outcome: Result<()>| match outcome {
@@ -60,7 +60,7 @@ fn port(input: &Path, args: &Args, options: &[&str]) -> Result<Vec<Value>> {
 
 /// The results of `wavelift port`, of which there is at least one.
 pub fn port_with(input: &Path, options: &[&str]) -> Result<Vec<Value>> {
-    let output = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+    let output = crate::cargo()
         .args(["run", "--quiet", "--package", "wavelift", "--", "port"])
         .arg(input)
         .args(["--format", "json"])

@@ -139,7 +139,7 @@ kubelet_config:
 "
         ),
     )?;
-    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let repository = crate::repository();
     let node = |subcommand| {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args([

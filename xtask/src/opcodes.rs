@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates/isa/data/opcodes.txt");
+    let path = crate::repository().join("crates/isa/data/opcodes.txt");
     let mut rows = BTreeMap::<_, Vec<&str>>::new();
     for target in Target::ALL {
         let opcodes = probe(&Mc::get(target, target.facts().wave_size)?)?;

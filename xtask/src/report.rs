@@ -34,14 +34,14 @@ const PAGES: [(&str, &str, &[&str], &str); 5] = [
 ];
 
 pub fn run() -> Result<()> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
+    let root = crate::repository();
     let folder = root.join("target/reports");
     fs::create_dir_all(&folder)?;
     for (name, command, arguments, text) in PAGES {
         let page = folder.join(format!("{name}.html"));
         let _ = fs::remove_file(&page);
         // Some of these fail on purpose; what matters is the page.
-        let output = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+        let output = crate::cargo()
             .args(["run", "--quiet", "--package", "wavelift", "--"])
             .args(command.split(' '))
             .arg("--html")

@@ -14,10 +14,9 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let targets: Vec<_> = args.arch.iter().map(|target| target.name()).collect();
     let configurations = ["-O0", "-O3"].map(|level| format!("{}:{level}", targets.join(",")));
-    let status = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+    let status = crate::cargo()
         .args("test --package wavelift --test cli every_planted_fault -- --nocapture".split(' '))
         .env("WAVELIFT_TEST_CONFIGURATIONS", configurations.join(" "))
-        .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))
         .status()?;
     ensure!(
         status.success(),

@@ -43,7 +43,7 @@ const PROJECTS: [(&str, &str); 5] = [
 ];
 
 pub fn run(args: &Args) -> Result<()> {
-    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests");
+    let tests = crate::repository().join("tests");
     let cases = CASES.map(|name| (format!("cases/{name}.cu"), "sources"));
     let projects = PROJECTS.map(|(path, build)| (path.to_owned(), build));
     let mut failed = Vec::new();

@@ -3,6 +3,6 @@
 use std::{fs, path::Path};
 
 pub fn run() -> anyhow::Result<()> {
-    let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/variables.md");
+    let page = crate::repository().join("docs/variables.md");
     Ok(fs::write(page, wavelift_env::reference_page())?)
 }

@@ -19,7 +19,7 @@ pub struct Programs {
 }
 
 fn in_repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+    crate::repository().join(path)
 }
 
 impl Programs {

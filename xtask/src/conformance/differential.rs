@@ -5,7 +5,7 @@ use std::{path::Path, process::Command};
 
 use anyhow::{Result, ensure};
 use wavelift_arch::{Fp8Encoding, Target};
-use wavelift_emu::Cpu;
+use wavelift_emu::{Cpu, Engine};
 use wavelift_toolchain::{Toolchain, output_of};
 
 use super::emulated;
@@ -66,9 +66,15 @@ fn check(
     arguments.extend((target.facts().fp8 == Some(Fp8Encoding::Fnuz)).then_some("-DFP8_FNUZ"));
     output_of(toolchain.hipcc(arguments).arg("-o").arg(&executable))?;
     let mut output = String::new();
-    for cpu in Cpu::available() {
+    let engines = [Engine::Interpreter, Engine::EagerCompiler];
+    for (cpu, engine) in Cpu::available()
+        .into_iter()
+        .flat_map(|cpu| engines.map(|engine| (cpu, engine)))
+    {
         output = emulated::run(
-            Command::new(&executable).env("WAVELIFT_CPU", cpu.name()),
+            Command::new(&executable)
+                .env("WAVELIFT_CPU", cpu.name())
+                .env("WAVELIFT_ENGINE", engine.name()),
             target,
             runtime,
         )?;

@@ -20,9 +20,8 @@ const SHOWN_LINES: usize = 15;
 
 /// Builds `wavelift`, and runs it in the repository.
 pub fn wavelift() -> Command {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let mut cargo = crate::cargo();
     cargo.args(["run", "--quiet", "--package", "wavelift", "--"]);
-    cargo.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
     cargo
 }
 

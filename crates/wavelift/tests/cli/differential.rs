@@ -15,10 +15,13 @@ fn agrees_with_the_host(program: &str, target: &str, device_flags: &[&str]) {
     .arg(&executable)
     .finish()
     .expect(0, &[]);
-    wavelift(&format!("run --gpu {target} --"))
-        .arg(&executable)
-        .finish()
-        .expect(0, &["PASS"]);
+    for engine in ["interpreter", "eager-compiler"] {
+        wavelift(&format!("run --gpu {target} --"))
+            .arg(&executable)
+            .env("WAVELIFT_ENGINE", engine)
+            .finish()
+            .expect(0, &["PASS"]);
+    }
 }
 
 #[test]

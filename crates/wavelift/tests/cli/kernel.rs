@@ -155,7 +155,10 @@ fn tuning_suits_the_problem_and_its_launcher_times_the_candidates() {
     assert_eq!(candidates[0]["algorithm"]["tile"][0], 16);
     let start = &candidates[2];
     assert_eq!(start["is_start"], true);
-    assert_eq!(start["score"]["step"]["memory_bytes"], 2 * 128 * 32 * 2);
+    assert_eq!(
+        start["score"]["step"]["memory_bytes"],
+        2.0 * 128.0 * 32.0 * 2.0
+    );
     assert_eq!(
         start["score"]["tile_waste"],
         1.0 - 16.0 * 208.0 / (128.0 * 256.0)

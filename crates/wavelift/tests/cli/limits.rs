@@ -78,7 +78,7 @@ fn deep_nesting_is_refused_or_does_no_harm() {
             .finish()
     };
     capped("env --gpus 1 job.sh").expect(2, &["job.sh:1", "32 deep"]);
-    capped("migrate code --dry-run").expect(0, &["a.cu"]);
+    capped("migrate code --dry-run").expect(0, &["1 source with 40002 lines"]);
 }
 
 #[test]
