@@ -92,6 +92,7 @@ WAVELIFT_LANES int from_either_row(int word, unsigned long long selectors, unsig
 // the same. What a lane gets whose source lies outside its segment does not matter.
 
 WAVELIFT_LANES int flipped(int word, unsigned bits, unsigned source) {
+  (void)bits;  // Some targets use only `source`.
 #if defined(WAVELIFT_RDNA)
   switch (bits) {
     WAVELIFT_DPP_CASE(1, row_xmask(1))
@@ -158,6 +159,7 @@ WAVELIFT_LANES int shared_in_row(int word, unsigned position) {
 #endif
 
 WAVELIFT_LANES int spread(int word, unsigned position, unsigned source, int width) {
+  (void)position, (void)width;  // Some targets use only `source`.
 #if defined(WAVELIFT_RDNA)
   unsigned long long segments = in_order & (-width & 15) * every_position;
   return from_either_row(word, segments | position % 16 * every_position, source, width);

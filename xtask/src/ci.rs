@@ -1,6 +1,6 @@
 //! Everything that a change must pass.
 
-use std::{env, path::Path, process::Command, time::Instant};
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 

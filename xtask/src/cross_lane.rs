@@ -8,7 +8,6 @@
 use std::{
     fmt::Write,
     fs,
-    path::Path,
     sync::{Arc, Mutex, atomic::AtomicU32},
 };
 

@@ -1,6 +1,6 @@
 //! `wavelift port` on programs that need a large download or a long compilation.
 
-use std::{env, fs, path::Path, process::Command};
+use std::{fs, path::Path, process::Command};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;

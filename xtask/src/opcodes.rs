@@ -3,7 +3,7 @@
 //! For every number of every encoding it first looks for fields that make a valid instruction.
 //! Then it changes one field at a time, and sees which operand of the text changes.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{collections::BTreeMap, fs};
 
 use anyhow::{Context, Result, ensure};
 use wavelift_arch::{Generation, Target, WaveSize};

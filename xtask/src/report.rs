@@ -1,7 +1,7 @@
 //! Each command's HTML report in a real browser, and the picture in the manual.
 
 use std::{
-    env, fs,
+    fs,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     process::Command,

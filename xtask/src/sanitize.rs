@@ -1,7 +1,5 @@
 //! The sanitizer's planted faults, in more configurations than CI has time for.
 
-use std::{env, path::Path, process::Command};
-
 use anyhow::{Result, ensure};
 use wavelift_arch::Target;
 

@@ -1,7 +1,5 @@
 //! `wavelift port --to sycl` on each program that checks itself. Each takes 10 to 60 s to compile.
 
-use std::path::Path;
-
 use anyhow::{Result, ensure};
 
 use crate::libraries::port_with;

@@ -1,6 +1,6 @@
 //! Writes the reference page of environment variables. A test of `wavelift-env` finds it stale.
 
-use std::{fs, path::Path};
+use std::fs;
 
 pub fn run() -> anyhow::Result<()> {
     let page = crate::repository().join("docs/variables.md");
