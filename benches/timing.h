@@ -30,6 +30,8 @@ template <class T> struct Array {
     check(hipMemcpy(device, host.data(), length * sizeof(T), hipMemcpyHostToDevice));
   }
   explicit Array(int length) : Array(length, [] { return T{}; }) {}
+  Array(const Array &) = delete;
+  ~Array() { check(hipFree(device)); }
 
   bool sidesAgree() const {
     std::vector<T> result(host.size());
