@@ -101,20 +101,22 @@ struct Script<'a> {
     own_options: &'static str,
 }
 
+/// One character for each byte, so that offsets in the text are offsets in the file.
+pub(crate) fn as_ascii(bytes: &[u8]) -> String {
+    let letter = |&byte: &u8| {
+        if byte.is_ascii() {
+            char::from(byte)
+        } else {
+            '?'
+        }
+    };
+    bytes.iter().map(letter).collect()
+}
+
 impl<'a> Script<'a> {
     fn new(bytes: &'a [u8], shown: &'a str) -> Self {
-        let text = bytes
-            .iter()
-            .map(|&byte| {
-                if byte.is_ascii() {
-                    char::from(byte)
-                } else {
-                    '?'
-                }
-            })
-            .collect();
         Self {
-            text,
+            text: as_ascii(bytes),
             edits: Edits::new(bytes),
             findings: Vec::new(),
             shown,

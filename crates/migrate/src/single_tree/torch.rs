@@ -112,16 +112,7 @@ pub fn rewrite_setup(entry: &Entry) -> File {
     let Some(bytes) = setup_script(entry) else {
         return File::default();
     };
-    let text: String = bytes
-        .iter()
-        .map(|&byte| {
-            if byte.is_ascii() {
-                char::from(byte)
-            } else {
-                '?'
-            }
-        })
-        .collect();
+    let text = crate::build::as_ascii(&bytes);
     let mut edits = Edits::new(&bytes);
     let mut findings = Vec::new();
     for run in option_runs(&text) {
