@@ -48,6 +48,7 @@ pub use engine::Engine;
 pub use fault::{Access, Fault, FaultKind, Space};
 pub use host::{Host, Region};
 pub use launch::{Kernel, Launch, Statistics};
+pub use memory::expect_other_processes;
 pub use observer::{
     Instrument, Interest, MemoryAccess, Observer, Probe, Site, Watch, WaveView, WorkgroupView,
     source_lane,

@@ -78,8 +78,8 @@ exports! {
         !hipFreeMipmappedArray, !hipGetChannelDesc, !hipGetMipmappedArrayLevel,
         !hipGetTextureAlignmentOffset, !hipGetTextureObjectResourceDesc,
         !hipGetTextureObjectResourceViewDesc, !hipGetTextureObjectTextureDesc,
-        !hipGetTextureReference, !hipIpcCloseMemHandle, !hipIpcGetEventHandle, !hipIpcGetMemHandle,
-        !hipIpcOpenEventHandle, !hipIpcOpenMemHandle, !hipMalloc3DArray, !hipMallocArray,
+        !hipGetTextureReference, hipIpcCloseMemHandle, hipIpcGetEventHandle, hipIpcGetMemHandle,
+        hipIpcOpenEventHandle, hipIpcOpenMemHandle, !hipMalloc3DArray, !hipMallocArray,
         !hipMallocMipmappedArray, !hipMemcpy2DFromArray, !hipMemcpy2DFromArrayAsync,
         !hipMemcpy2DToArray, !hipMemcpyAtoH, !hipMemcpyFromArray, !hipMemcpyHtoA, !hipMemcpyToArray,
         !hipMipmappedArrayCreate, !hipMipmappedArrayDestroy, !hipMipmappedArrayGetLevel,
@@ -146,9 +146,9 @@ exports! {
         hipMemGetAllocationPropertiesFromHandle, hipMemMap, hipMemPoolCreate, hipMemPoolDestroy,
         hipMemPoolGetAccess, hipMemPoolGetAttribute, hipMemPoolSetAccess, hipMemPoolSetAttribute,
         hipMemPoolTrimTo, hipMemRelease, hipMemRetainAllocationHandle, hipMemSetAccess, hipMemUnmap,
-        !hipMemExportToShareableHandle, !hipMemImportFromShareableHandle, !hipMemMapArrayAsync,
-        !hipMemPoolExportPointer, !hipMemPoolExportToShareableHandle,
-        !hipMemPoolImportFromShareableHandle, !hipMemPoolImportPointer,
+        hipMemExportToShareableHandle, hipMemImportFromShareableHandle, !hipMemMapArrayAsync,
+        hipMemPoolExportPointer, hipMemPoolExportToShareableHandle,
+        hipMemPoolImportFromShareableHandle, hipMemPoolImportPointer,
     }
     "5.2" {
         hipEventRecord_spt = hipEventRecord,

@@ -6,14 +6,21 @@ use std::{
 };
 
 use crate::{
-    Device, Error, Result, Stream, device_failure, graph::CapturedPoint, lock, queue::Point,
-    require, sanitizer::Past,
+    Device, Error, Result, Stream, device_failure,
+    graph::CapturedPoint,
+    ipc::{self, Signal, Ticket},
+    lock,
+    queue::Point,
+    require,
+    sanitizer::Past,
 };
 
 pub struct Event {
     device: &'static Device,
     is_timed: bool,
     record: Mutex<Record>,
+    /// The records of all processes, if it is for several.
+    signal: Option<Signal>,
     pub(crate) past: Past,
 }
 
@@ -30,10 +37,30 @@ enum Record {
 
 impl Event {
     pub fn new(device: &'static Device, is_timed: bool) -> Arc<Self> {
+        Self::create(device, is_timed, None)
+    }
+
+    pub fn exportable(device: &'static Device) -> Result<Arc<Self>> {
+        Ok(Self::create(device, false, Some(Signal::new(device)?)))
+    }
+
+    pub fn export(&self) -> Result<Ticket> {
+        let signal = self.signal.as_ref();
+        signal
+            .map(Signal::ticket)
+            .ok_or(Error::InvalidConfiguration)
+    }
+
+    pub fn import(device: &'static Device, ticket: Ticket) -> Result<Arc<Self>> {
+        Ok(Self::create(device, false, Some(Signal::open(ticket)?)))
+    }
+
+    fn create(device: &'static Device, is_timed: bool, signal: Option<Signal>) -> Arc<Self> {
         Arc::new(Self {
             device,
             is_timed,
             record: Mutex::new(Record::None),
+            signal,
             past: Past::default(),
         })
     }
@@ -53,8 +80,11 @@ impl Event {
         self.past.record(stream);
         let time = Arc::new(OnceLock::new());
         let stamp = {
-            let time = time.clone();
-            move || _ = time.set(Instant::now())
+            let (time, shared) = (time.clone(), self.signal.as_ref().map(Signal::begin));
+            move || {
+                _ = time.set(Instant::now());
+                shared.inspect(ipc::Record::finish);
+            }
         };
         let point = if stream.pending().is_empty() {
             stamp();
@@ -80,6 +110,11 @@ impl Event {
         }
     }
 
+    /// The latest record by any process, if it is for several.
+    pub(crate) fn shared_record(&self) -> Option<ipc::Record> {
+        self.signal.as_ref().map(Signal::latest)
+    }
+
     fn refuse_if_captured(&self) -> Result {
         let captured = self.captured();
         captured.map_or(Ok(()), |point| {
@@ -90,6 +125,7 @@ impl Event {
     pub fn synchronize(&self) -> Result {
         self.refuse_if_captured()?;
         self.past.wait(|| self.point().inspect(Point::wait));
+        self.shared_record().inspect(ipc::Record::wait);
         self.device.synchronizations.fetch_add(1, Relaxed);
         device_failure()
     }
@@ -98,7 +134,10 @@ impl Event {
         self.refuse_if_captured()?;
         require(
             self.past
-                .poll(|| self.point().is_none_or(|point| point.poll())),
+                .poll(|| self.point().is_none_or(|point| point.poll()))
+                && self
+                    .shared_record()
+                    .is_none_or(|record| record.is_finished()),
             Error::NotReady,
         )
     }

@@ -8,6 +8,7 @@ mod device;
 mod error;
 mod event;
 pub mod graph;
+pub mod ipc;
 pub mod kernel;
 pub mod log;
 pub mod memory;

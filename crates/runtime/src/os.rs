@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use std::{ffi::CStr, ops::Range, sync::LazyLock};
+use std::{ffi::CStr, fs::File, io, ops::Range, os::fd::FromRawFd, sync::LazyLock};
 
 /// One line of `/proc/self/maps`.
 pub(crate) struct Mapping {
@@ -48,6 +48,17 @@ pub(crate) fn memory_bytes() -> u64 {
         libc::sysconf(libc::_SC_PHYS_PAGES) as u64 * libc::sysconf(libc::_SC_PAGESIZE) as u64
     });
     *BYTES
+}
+
+/// A file in memory, which is gone once nothing holds it.
+pub(crate) fn anonymous_file() -> io::Result<File> {
+    // SAFETY: the name is terminated, and nothing else owns the new descriptor.
+    unsafe {
+        match libc::memfd_create(c"wavelift".as_ptr(), libc::MFD_CLOEXEC) {
+            -1 => Err(io::Error::last_os_error()),
+            descriptor => Ok(File::from_raw_fd(descriptor)),
+        }
+    }
 }
 
 /// Writes through C's streams, so that device output keeps its place among the host's.

@@ -154,6 +154,9 @@ impl Work {
                 if let Some(point) = event.point() {
                     push(stream, must_wait, move || point.wait());
                 }
+                if let Some(record) = event.shared_record() {
+                    push(stream, must_wait, move || record.wait());
+                }
             }
             Self::RecordEvent(event) => event.enqueue_record(stream),
             Self::Allocate(memory) => push(stream, must_wait, move || memory.revive()),

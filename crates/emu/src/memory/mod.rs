@@ -17,6 +17,7 @@ mod tally;
 pub(crate) use global::GlobalMemory;
 pub(crate) use lds::Lds;
 pub(crate) use solo::Running;
+pub use solo::expect_other_processes;
 pub(crate) use tally::Tally;
 
 use crate::form::{self, Form};

@@ -1,8 +1,11 @@
 //! Lets the only running emulator thread do atomics without the host's locked instructions.
 
-use std::sync::atomic::{
-    AtomicBool, AtomicUsize,
-    Ordering::{Relaxed, Release, SeqCst},
+use std::sync::{
+    OnceLock,
+    atomic::{
+        AtomicBool, AtomicUsize,
+        Ordering::{Relaxed, Release, SeqCst},
+    },
 };
 
 static RUNNING: AtomicUsize = AtomicUsize::new(0);
@@ -25,6 +28,12 @@ impl Drop for Running {
     fn drop(&mut self) {
         RUNNING.fetch_sub(1, SeqCst);
     }
+}
+
+/// Says that kernels of other processes may use this one's device memory from now on.
+pub fn expect_other_processes() {
+    static OTHERS: OnceLock<Running> = OnceLock::new();
+    OTHERS.get_or_init(Running::enter);
 }
 
 /// While it lives, no other thread of the process runs a kernel.

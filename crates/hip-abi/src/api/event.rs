@@ -21,7 +21,10 @@ pub fn hipEventCreateWithFlags(event: Ptr<Handle<Event>>, flags: u32) -> Result 
             == 0,
     )?;
     valid((flags & RELEASE).count_ones() <= 1 && !(is_timed && flags & hipEventInterprocess != 0))?;
-    event.set_with(|| Ok(Handle::own(Event::new(current_device()?, is_timed))))
+    event.set_with(|| match flags & hipEventInterprocess {
+        0 => Ok(Handle::own(Event::new(current_device()?, is_timed))),
+        _ => Event::exportable(current_device()?).map(Handle::own),
+    })
 }
 
 pub fn hipEventDestroy(event: Handle<Event>) -> Result {

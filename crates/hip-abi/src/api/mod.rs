@@ -10,6 +10,7 @@ mod fill;
 mod function;
 mod graph;
 mod graph_exec;
+mod ipc;
 mod launch;
 mod memory;
 mod module;
@@ -26,8 +27,8 @@ mod virtual_memory;
 
 pub use self::{
     capture::*, context::*, copy::*, device::*, error::*, event::*, fill::*, function::*, graph::*,
-    graph_exec::*, launch::*, memory::*, module::*, node::*, pointer::*, pool::*, properties::*,
-    registration::*, rtc::*, stream::*, support::*, virtual_memory::*,
+    graph_exec::*, ipc::*, launch::*, memory::*, module::*, node::*, pointer::*, pool::*,
+    properties::*, registration::*, rtc::*, stream::*, support::*, virtual_memory::*,
 };
 
 /// What nearly every topic needs.

@@ -49,7 +49,10 @@ pub fn hipMemPoolCreate(pool: Ptr<Handle<Pool>>, properties: Ptr<hipMemPoolProps
     let options = PoolOptions {
         max_bytes: properties.maxSize,
     };
-    pool.set_with(|| Ok(Handle::own(Pool::new(properties.device()?, options))))
+    pool.set_with(|| match properties.handleTypes {
+        0 => Ok(Handle::own(Pool::new(properties.device()?, options))),
+        _ => Pool::exportable(properties.device()?, options).map(Handle::own),
+    })
 }
 
 pub fn hipMemPoolDestroy(pool: Handle<Pool>) -> Result {

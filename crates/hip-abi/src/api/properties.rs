@@ -81,6 +81,8 @@ fn properties(device: &Device) -> hipDeviceProp_tR0600 {
         cooperativeMultiDeviceLaunch: variables.cooperative_launch.into(),
         hostRegisterSupported: 1,
         memoryPoolsSupported: variables.memory_pools.into(),
+        memoryPoolSupportedHandleTypes: hipMemHandleTypePosixFileDescriptor,
+        ipcEventSupported: 1,
         _unmatched_launches: [1, 0, 0, 0],
         ..Plain::zeroed()
     }
@@ -171,6 +173,7 @@ pub fn hipDeviceGetAttribute(value: Ptr<i32>, attribute: u32, ordinal: i32) -> R
         hipDeviceAttributeUnifiedAddressing => p.unifiedAddressing,
         hipDeviceAttributeWarpSize => p.warpSize,
         hipDeviceAttributeMemoryPoolsSupported => p.memoryPoolsSupported,
+        hipDeviceAttributeMemoryPoolSupportedHandleTypes => p.memoryPoolSupportedHandleTypes as i32,
         hipDeviceAttributeHostRegisterSupported => p.hostRegisterSupported,
         hipDeviceAttributeClockInstructionRate => p.clockInstructionRate,
         hipDeviceAttributeCooperativeMultiDeviceUnmatchedFunc => p._unmatched_launches[0],

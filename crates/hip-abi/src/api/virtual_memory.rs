@@ -46,7 +46,11 @@ pub fn hipMemCreate(
     flags: u64,
 ) -> Result {
     valid(flags == 0)?;
-    handle.set_with(|| Physical::new(properties.get()?.device()?, len).map(Handle::own))
+    let create = match properties.get()?.requestedHandleType {
+        hipMemHandleTypePosixFileDescriptor => Physical::exportable,
+        _ => Physical::new,
+    };
+    handle.set_with(|| create(properties.get()?.device()?, len).map(Handle::own))
 }
 
 pub fn hipMemRelease(handle: Handle<Physical>) -> Result {
@@ -64,9 +68,12 @@ pub fn hipMemGetAllocationPropertiesFromHandle(
     properties: Ptr<hipMemAllocationProp>,
     handle: Handle<Physical>,
 ) -> Result {
+    let physical = handle.get()?;
     properties.set(hipMemAllocationProp {
         r#type: hipMemAllocationTypePinned,
-        location: hipMemLocation::of(handle.get()?.device),
+        requestedHandleType: u32::from(physical.is_exportable())
+            * hipMemHandleTypePosixFileDescriptor,
+        location: hipMemLocation::of(physical.device),
         ..Plain::zeroed()
     })
 }

@@ -13,7 +13,7 @@ use super::{
     arena::{self, Reservation},
     virtual_memory::Mapping,
 };
-use crate::{Device, Error, Result, device::Charge};
+use crate::{Device, Error, Result, device::Charge, ipc::SharedFile};
 
 /// Compilers widen loads past the end of an object, so kernels may touch this much padding.
 const PADDING: u64 = 256;
@@ -27,6 +27,8 @@ pub enum Kind {
     /// Made by a graph's node; usable from that node to the one that frees it.
     Graph(Grants),
     Mapped(Mapping),
+    /// Another process's device memory.
+    Imported,
     /// Slabs of device-side `malloc`.
     Heap,
     /// A loaded code object. Its variables start at this offset.
@@ -88,6 +90,8 @@ pub struct Allocation {
     pub(super) is_given_up: AtomicBool,
     /// Whether a graph can still bring it back to life.
     pub(super) has_node: AtomicBool,
+    /// What other processes open, if it is shared.
+    pub(crate) file: Mutex<Option<SharedFile>>,
     _addresses: Option<Reservation>,
     _charge: Option<Charge>,
 }
@@ -106,6 +110,7 @@ impl Kind {
             Self::Pool(_) => "pool allocation",
             Self::Graph(_) => "graph allocation",
             Self::Mapped(_) => "virtual memory mapping",
+            Self::Imported => "imported allocation",
             Self::Heap => "device heap block",
             Self::Code { .. } => "code object",
         }
@@ -148,6 +153,24 @@ impl Allocation {
         })
     }
 
+    /// The process that exported it has paid for the memory.
+    pub(crate) fn imported(device: &'static Device, kind: Kind, file: SharedFile) -> Result<Self> {
+        let addresses = arena::reserve_device(file.len.next_multiple_of(PADDING), 0)?;
+        let allocation = Self::over(
+            Some(device),
+            kind,
+            addresses.start,
+            file.len,
+            file.map()?,
+            0,
+        );
+        Ok(Self {
+            file: Mutex::new(Some(file)),
+            _addresses: Some(addresses),
+            ..allocation
+        })
+    }
+
     pub(super) fn registered(device: &'static Device, pointer: Pointer, len: u64) -> Self {
         // The padding ends on the page that the range ends on.
         let padded = (pointer.0 + len).next_multiple_of(PADDING) - pointer.0;
@@ -177,6 +200,7 @@ impl Allocation {
             is_live: AtomicBool::new(true),
             is_given_up: AtomicBool::new(false),
             has_node: AtomicBool::new(false),
+            file: Mutex::default(),
             _addresses: None,
             _charge: None,
         }

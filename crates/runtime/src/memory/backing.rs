@@ -4,9 +4,11 @@
 
 use std::{
     alloc::Layout,
+    fs::File,
+    os::fd::AsRawFd,
     ptr,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicU32, AtomicU64},
     },
 };
@@ -50,6 +52,8 @@ pub(crate) struct Backing {
     host: *mut u8,
     len: u64,
     source: Source,
+    /// Where the bytes are, once they have been moved for another process to see.
+    moved: OnceLock<Arc<Backing>>,
 }
 
 enum Source {
@@ -95,6 +99,16 @@ unsafe fn replace_pages(start: *mut u8, len: u64, rights: i32) -> Result {
 }
 
 impl Backing {
+    fn new(host: *mut u8, len: u64, source: Source) -> Arc<Self> {
+        let moved = OnceLock::new();
+        Arc::new(Self {
+            host,
+            len,
+            source,
+            moved,
+        })
+    }
+
     /// Zeroed, and committed lazily unless it is small.
     pub fn zeroed(len: u64) -> Result<Arc<Self>> {
         const LARGEST_ON_HEAP: u64 = 128 << 10;
@@ -109,7 +123,7 @@ impl Backing {
         let host = unsafe { std::alloc::alloc_zeroed(layout) };
         crate::require(!host.is_null(), Error::OutOfMemory)?;
         let source = Source::Heap(layout);
-        Ok(Arc::new(Self { host, len, source }))
+        Ok(Self::new(host, len, source))
     }
 
     /// For memory of which little will be touched.
@@ -121,13 +135,45 @@ impl Backing {
         Self::pages(len, libc::MAP_SHARED, Source::SharedPages)
     }
 
+    pub fn of_file(file: &File, offset: u64, len: u64) -> Result<Arc<Self>> {
+        let (flags, file) = (libc::MAP_SHARED | libc::MAP_NORESERVE, file.as_raw_fd());
+        // SAFETY: a mapping at an address of the kernel's choice disturbs nothing.
+        let pages = unsafe {
+            libc::mmap(
+                ptr::null_mut(),
+                len as usize,
+                READ_WRITE,
+                flags,
+                file,
+                offset as i64,
+            )
+        };
+        crate::require(pages != libc::MAP_FAILED, Error::OutOfMemory)?;
+        Ok(Self::new(pages.cast(), len, Source::SharedPages))
+    }
+
+    /// From now on the bytes are those of `blank`. What is written to an older region is lost.
+    pub fn move_to(&self, blank: Arc<Self>) {
+        for offset in (0..self.len).step_by(PAGE as usize) {
+            let page = self.read(offset, PAGE.min(self.len - offset));
+            // Pages that were never written stay uncommitted.
+            if page[..] != [0; PAGE as usize][..page.len()] {
+                blank.write(offset, &page);
+            }
+        }
+        if self.moved.set(blank).is_ok() && matches!(self.source, Source::Pages) {
+            // SAFETY: the pages are this backing's own, and stay accessible.
+            unsafe { libc::madvise(self.host.cast(), self.len as usize, libc::MADV_DONTNEED) };
+        }
+    }
+
     pub(super) fn window(len: u64) -> Result<Arc<Self>> {
         Self::pages(len, libc::MAP_PRIVATE, Source::Window)
     }
 
     fn pages(len: u64, sharing: i32, source: Source) -> Result<Arc<Self>> {
         let host = map_pages(len, READ_WRITE, sharing)?;
-        Ok(Arc::new(Self { host, len, source }))
+        Ok(Self::new(host, len, source))
     }
 
     /// The gap after the allocation is opened too: neighbours then merge into one of the limited
@@ -138,14 +184,14 @@ impl Backing {
         // SAFETY: the reservation owns these pages.
         unsafe { replace_pages(host, range.len, READ_WRITE)? };
         let source = Source::Arena(range);
-        let pages = Arc::new(Self { host, len, source });
+        let pages = Self::new(host, len, source);
         pages.prefer_huge_pages();
         Ok(pages)
     }
 
     pub(super) fn of_program(pointer: Pointer, len: u64) -> Arc<Self> {
         let (host, source) = (pointer.0 as *mut u8, Source::Program);
-        Arc::new(Self { host, len, source })
+        Self::new(host, len, source)
     }
 
     /// The whole mapping around a pageable address, for a device that takes page faults.
@@ -169,7 +215,8 @@ impl Backing {
 
     fn at(&self, offset: u64, len: u64) -> *mut u8 {
         assert!(offset.checked_add(len).is_some_and(|end| end <= self.len));
-        self.host.wrapping_add(offset as usize)
+        let host = self.moved.get().map_or(self.host, |moved| moved.host);
+        host.wrapping_add(offset as usize)
     }
 
     /// Shows `len` bytes from `offset` to a kernel at `address`.
@@ -238,7 +285,8 @@ impl Backing {
 
     fn fill_bytes(&self, offset: u64, len: u64, byte: u8) {
         let start = self.at(offset, len);
-        let is_private = matches!(self.source, Source::Pages | Source::Arena(_));
+        let is_private =
+            matches!(self.source, Source::Pages | Source::Arena(_)) && self.moved.get().is_none();
         // Clearing a huge buffer must not commit it.
         if byte == 0 && len >= 64 << 20 && is_private {
             let head = start.align_offset(PAGE as usize) as u64;

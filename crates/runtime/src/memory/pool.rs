@@ -2,10 +2,17 @@
 //!
 //! A pool keeps HIP's accounts but never hands an address out twice, so a use after the free shows.
 
-use std::sync::{Arc, Mutex, MutexGuard, atomic::Ordering::Relaxed};
+use std::{
+    os::fd::{OwnedFd, RawFd},
+    sync::{Arc, Mutex, MutexGuard, atomic::Ordering::Relaxed},
+};
 
 use super::{Access, Allocation, Kind, Pointer, allocation::Grants, find, insert, remove};
-use crate::{Abi, Device, Error, Result, Stream, Work, lock, require};
+use crate::{
+    Abi, Device, Error, Result, Stream, Work,
+    ipc::{Purpose, SharedFile},
+    lock, require,
+};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PoolOptions {
@@ -18,6 +25,9 @@ pub struct Pool {
     options: PoolOptions,
     grants: Grants,
     state: Mutex<PoolState>,
+    /// What stands for it in other processes.
+    file: Option<SharedFile>,
+    is_imported: bool,
 }
 
 /// A pool's attributes, in bytes.
@@ -41,18 +51,51 @@ impl PoolState {
 
 impl Pool {
     pub fn new(device: &'static Device, options: PoolOptions) -> Arc<Self> {
+        Arc::new(Self::private(device, options))
+    }
+
+    /// One whose allocations other processes may import.
+    pub fn exportable(device: &'static Device, options: PoolOptions) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            file: Some(SharedFile::new(Purpose::Pool, device, 0, 0)?),
+            ..Self::private(device, options)
+        }))
+    }
+
+    pub fn export(&self) -> Result<OwnedFd> {
+        self.file()?.descriptor()
+    }
+
+    /// The pool is on `device` if this process cannot see its own.
+    pub fn import(descriptor: RawFd, device: &'static Device) -> Result<Arc<Self>> {
+        let file = SharedFile::of_descriptor(descriptor, Purpose::Pool)?;
+        let pool = Self::private(file.device(device), PoolOptions::default());
+        Ok(Arc::new(Self {
+            file: Some(file),
+            is_imported: true,
+            ..pool
+        }))
+    }
+
+    pub(crate) fn file(&self) -> Result<&SharedFile> {
+        self.file.as_ref().ok_or(Error::InvalidValue)
+    }
+
+    fn private(device: &'static Device, options: PoolOptions) -> Self {
         let grants = Grants::default();
         grants.set(device, Access::ReadWrite);
         let state = Mutex::new(PoolState {
             reuse: [1; 3],
             ..PoolState::default()
         });
-        Arc::new(Self {
+        Self {
             device,
             options,
             grants,
             state,
-        })
+            file: None,
+            is_imported: false,
+        }
     }
 
     pub(crate) fn for_graphs(device: &'static Device) -> Arc<Self> {
@@ -87,7 +130,7 @@ impl Pool {
         Ok(())
     }
 
-    fn take(&self, len: u64) {
+    pub(crate) fn take(&self, len: u64) {
         let mut state = self.state();
         state.used += len;
         state.used_high = state.used_high.max(state.used);
@@ -100,6 +143,7 @@ impl Pool {
     }
 
     pub fn allocate(self: &Arc<Self>, len: u64, stream: &Stream) -> Result<Pointer> {
+        require(!self.is_imported, Error::InvalidValue)?;
         if len == 0 {
             return Ok(Pointer::NULL);
         }

@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    os::fd::{OwnedFd, RawFd},
     sync::{Arc, Mutex},
 };
 
@@ -11,7 +12,12 @@ use super::{
     arena::{self, Reservation},
     insert, map, remove,
 };
-use crate::{Device, Error, Result, Runtime, device::Charge, lock, require};
+use crate::{
+    Device, Error, Result, Runtime,
+    device::Charge,
+    ipc::{Purpose, SharedFile},
+    lock, require,
+};
 
 /// Sizes and addresses are multiples of this.
 pub const GRANULE: u64 = arena::PAGE;
@@ -21,7 +27,9 @@ pub struct Physical {
     pub device: &'static Device,
     len: u64,
     pages: Arc<Backing>,
-    _charge: Charge,
+    /// What other processes open, if they may.
+    file: Option<SharedFile>,
+    _charge: Option<Charge>,
 }
 
 pub struct Mapping {
@@ -48,8 +56,50 @@ impl Physical {
         Ok(Arc::new(Self {
             device,
             len,
-            _charge: device.charge(len)?,
+            _charge: Some(device.charge(len)?),
             pages: Backing::shareable(len)?,
+            file: None,
+        }))
+    }
+
+    pub fn exportable(device: &'static Device, len: u64) -> Result<Arc<Self>> {
+        check_size(len)?;
+        let charge = device.charge(len)?;
+        Self::in_file(
+            SharedFile::new(Purpose::Physical, device, len, 0)?,
+            device,
+            Some(charge),
+        )
+    }
+
+    pub fn is_exportable(&self) -> bool {
+        self.file.is_some()
+    }
+
+    pub fn export(&self) -> Result<OwnedFd> {
+        self.file.as_ref().ok_or(Error::InvalidValue)?.descriptor()
+    }
+
+    /// The memory is on `device` if this process cannot see its own.
+    pub fn import(descriptor: RawFd, device: &'static Device) -> Result<Arc<Self>> {
+        Self::in_file(
+            SharedFile::of_descriptor(descriptor, Purpose::Physical)?,
+            device,
+            None,
+        )
+    }
+
+    fn in_file(
+        file: SharedFile,
+        device: &'static Device,
+        charge: Option<Charge>,
+    ) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            device: file.device(device),
+            len: file.len,
+            pages: file.map()?,
+            file: Some(file),
+            _charge: charge,
         }))
     }
 }

@@ -43,7 +43,7 @@ pub(crate) fn allocated(allocation: &Allocation) {
         // The device library divides its heap by itself, and code comes with its variables.
         Kind::Heap | Kind::Code { .. } => return,
         Kind::Device | Kind::Pool(_) => (Residence::Device, true),
-        Kind::Graph(_) => (Residence::Device, false),
+        Kind::Graph(_) | Kind::Imported => (Residence::Device, false),
         Kind::Managed => (Residence::Managed, allocation.device.is_some()),
         Kind::Pinned => (Residence::Host, true),
         Kind::Registered => (Residence::Host, false),
@@ -103,6 +103,10 @@ fn add(
     sanitizer.allocated(description, move |offset, len| {
         backing.read(start + offset, len as u64)
     });
+}
+
+pub(crate) fn shared(allocation: &Allocation) {
+    get().inspect(|sanitizer| sanitizer.shared(allocation.start));
 }
 
 pub(crate) fn given_up(pointer: Pointer) {

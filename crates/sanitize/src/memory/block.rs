@@ -3,7 +3,10 @@
 use std::{
     collections::{BTreeMap, VecDeque},
     ops::Range,
-    sync::{Arc, Mutex, MutexGuard, OnceLock},
+    sync::{
+        Arc, Mutex, MutexGuard, OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use super::{LINE_BYTES, Line};
@@ -57,6 +60,8 @@ type Page = Mutex<Vec<Line>>;
 pub(crate) struct Block {
     pub allocation: Arc<Allocation>,
     contents: Contents,
+    /// Whether every write to it is seen.
+    tracks_values: AtomicBool,
     /// Where the first page begins.
     base: u64,
     chunks: Box<[OnceLock<Box<[Page]>>]>,
@@ -70,7 +75,7 @@ impl Block {
 
     #[inline]
     pub fn tracks_values(&self) -> bool {
-        self.allocation.residence == Residence::Device
+        self.tracks_values.load(Relaxed)
     }
 
     /// The bytes of a range inside it.
@@ -200,12 +205,20 @@ impl Sanitizer {
         let base = start / PAGE_BYTES * PAGE_BYTES;
         let chunks = (end - base).div_ceil(PAGE_BYTES * CHUNK_PAGES);
         let block = Block {
+            tracks_values: (allocation.residence == Residence::Device).into(),
             allocation: Arc::new(allocation),
             contents: Box::new(contents),
             base,
             chunks: (0..chunks).map(|_| OnceLock::new()).collect(),
         };
         lock(&self.blocks.live).insert(start, Arc::new(block));
+    }
+
+    /// Another process may write to the allocation at `start`.
+    pub fn shared(&self, start: u64) {
+        if let Some(block) = self.blocks.find(start) {
+            block.tracks_values.store(false, Relaxed);
+        }
     }
 
     /// The program has asked to free the allocation at `start`, now or in the order of a stream.

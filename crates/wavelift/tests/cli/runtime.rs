@@ -48,6 +48,7 @@ macro_rules! sound_cases {
 sound_cases! {
     peers copies host_memory symbols pools virtual_memory ordering concurrency host_threads launches
     device_malloc cooperative built_graph captured_graph fork_with_work_queued
+    shared_memory_and_events shared_pools_and_mappings
 }
 
 #[test]

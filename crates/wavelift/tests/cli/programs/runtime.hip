@@ -8,6 +8,7 @@
 #include "runtime/memory.h"
 #include "runtime/mistakes.h"
 #include "runtime/modules.h"
+#include "runtime/processes.h"
 #include "runtime/streams.h"
 
 int main(int, char **argv) {
