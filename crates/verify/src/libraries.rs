@@ -32,6 +32,16 @@ pub(crate) struct Libraries {
     used: Vec<(&'static Library, Availability)>,
 }
 
+/// The paths that a source includes, in any `#if` branch.
+pub(crate) fn includes(text: &[u8]) -> impl Iterator<Item = &str> {
+    static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m-u)^(?:\xEF\xBB\xBF)?[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)"#)
+            .expect("it is valid")
+    });
+    let paths = INCLUDE.captures_iter(text).filter_map(|found| found.get(1));
+    paths.filter_map(|path| str::from_utf8(path.as_bytes()).ok())
+}
+
 impl Named {
     /// Reads the sources and headers among `files`, and says what it found.
     pub fn announce(
@@ -40,19 +50,12 @@ impl Named {
         run: Option<&RunOptions>,
         context: &Context,
     ) -> Self {
-        static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?m-u)^(?:\xEF\xBB\xBF)?[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)"#)
-                .expect("it is valid")
-        });
         let mut found = Vec::new();
         for file in files.into_iter().filter(|file| is_code(file.as_ref())) {
             // The compiler will say what is wrong with a file that cannot be read.
             let text = fs::read(file).unwrap_or_default();
             found.extend(reached_from(&text));
-            let paths = INCLUDE.captures_iter(&text);
-            found.extend(
-                paths.filter_map(|path| Library::of_header(str::from_utf8(&path[1]).ok()?)),
-            );
+            found.extend(includes(&text).filter_map(Library::of_header));
         }
         let named: Vec<_> = Library::ALL.iter().filter(|l| found.contains(l)).collect();
         for &library in &named {

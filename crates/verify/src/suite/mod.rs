@@ -99,8 +99,7 @@ impl Suite {
 pub fn verify_suite(suite: &Suite, context: &Context) -> Result<Vec<TargetResult>> {
     let original = suite.checked_folder()?;
     let configurations = &suite.plan.configurations;
-    let files = tree::files_of(&original)?;
-    let files = files.iter().map(|file| original.join(file));
+    let files = tree::files_read_by(&original)?;
     let named = Named::announce(files, &suite.targets, suite.run.as_ref(), context);
     let rocm = Rocm::lay_out(&suite.wavelift, context)?;
     let tools = format!(

@@ -8,8 +8,7 @@ use crate::{Platform, Result, SyclContext, TargetResult, sycl::Device, workers};
 /// Returns the results by configuration, then test. The suite's targets are not used.
 pub fn verify_sycl_suite(suite: &Suite, context: &SyclContext) -> Result<Vec<TargetResult>> {
     let original = suite.checked_folder()?;
-    let files = tree::files_of(&original)?;
-    let files: Vec<_> = files.iter().map(|file| original.join(file)).collect();
+    let files = tree::files_read_by(&original)?;
     let device = Device::for_files(&files, suite.run.is_some())?;
     let icpx = device.toolchain.compiler();
     let tools = format!(

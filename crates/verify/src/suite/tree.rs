@@ -2,7 +2,7 @@
 //! verification in the same work folder rebuilds only what changed.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashSet},
     fs::{self, File},
     hash::{DefaultHasher, Hash, Hasher},
     io::Read,
@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use wavelift_diagnostic::Finding;
 
 use super::relocate;
-use crate::{AtPath, Error, Result, project, stage};
+use crate::{AtPath, Error, Result, libraries, project, stage};
 
 /// Older than any source, so that whatever the user built before is built again.
 const LONG_AGO: Duration = Duration::from_secs(1);
@@ -160,6 +160,30 @@ pub(super) fn files_of(project: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// Follows the contents, but of a large file only its size and change time.
+/// The project's files, and the headers outside it that they include by a relative path, such as
+/// the support headers of a migration that mirrors a wider folder.
+pub(super) fn files_read_by(project: &Path) -> Result<Vec<PathBuf>> {
+    let mut files: Vec<_> = files_of(project)?
+        .iter()
+        .map(|file| project.join(file))
+        .collect();
+    let mut outside = HashSet::new();
+    let mut next = 0;
+    while let Some(file) = files.get(next).cloned() {
+        next += 1;
+        let text = crate::is_code(&file)
+            .then(|| fs::read(&file).ok())
+            .flatten();
+        for name in libraries::includes(&text.unwrap_or_default()) {
+            let found = file.with_file_name(name).canonicalize().ok();
+            let is_new =
+                |path: &PathBuf| !path.starts_with(project) && outside.insert(path.clone());
+            files.extend(found.filter(is_new));
+        }
+    }
+    Ok(files)
+}
+
 fn digest(path: &Path) -> Result<u64> {
     const LARGE_BYTES: u64 = 4 << 20;
     let (about, mut hasher) = (path.symlink_metadata().at(path)?, DefaultHasher::new());
@@ -268,4 +292,29 @@ fn copy(from: &Path, to: &Path, rocm: &Path) -> Result<()> {
             .at(to)?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn headers_beside_the_project_are_read_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        for (name, text) in [
+            (
+                "app/main.cpp",
+                "#include \"../shared/a.h\"\n#include <vector>",
+            ),
+            ("shared/a.h", "#include \"b.h\""),
+            ("shared/b.h", "#include \"a.h\""),
+            ("shared/unused.h", ""),
+        ] {
+            fs::create_dir_all(top.join(name).parent().unwrap()).unwrap();
+            fs::write(top.join(name), text).unwrap();
+        }
+        let expected = ["app/main.cpp", "shared/a.h", "shared/b.h"].map(|name| top.join(name));
+        assert_eq!(files_read_by(&top.join("app")).unwrap(), expected);
+    }
 }
