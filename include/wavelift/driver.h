@@ -8,6 +8,17 @@
 // Programs add byte offsets to a CUdeviceptr, which HIP's void pointer does not allow.
 typedef char *waveliftDeviceptr;
 
+#ifdef __cplusplus
+namespace wavelift {
+// CUresult in an overload whose twin takes cudaError_t. HIP has one type for both.
+struct DriverResult {
+  hipError_t status;
+  DriverResult(hipError_t status) : status(status) {}
+  operator hipError_t() const { return status; }
+};
+}  // namespace wavelift
+#endif
+
 static inline hipError_t waveliftDeviceComputeCapability(int *major, int *minor, hipDevice_t device) {
   hipError_t status = waveliftDeviceGetAttribute(major, hipDeviceAttributeComputeCapabilityMajor, device);
   if (status != hipSuccess) return status;

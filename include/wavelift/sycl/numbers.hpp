@@ -10,6 +10,12 @@ namespace wavelift {
 
 template <class... T> using if_numbers = std::enable_if_t<(std::is_arithmetic_v<T> && ...), int>;
 
+// An index into shared memory. CUDA's addresses there have 32 bits, so a large one counts backwards.
+template <class T> auto wrapped(T index) {
+  if constexpr (std::is_same_v<T, unsigned>) return int(index);
+  else return index;
+}
+
 // As in <cmath>, an integer counts as a double.
 template <class T> auto real(T x) {
   if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) return double(x);

@@ -46,6 +46,8 @@ __global__ void arguments(int a, int b, int c, const int *nothing) {
   staged[threadIdx.x] = a + threadIdx.x;
   __syncthreads();
   EXPECT(from_dynamic(3) == 8 && b == 6 && c == 40 && !nothing);
+  const int *end = staged + 4;
+  EXPECT(end[~threadIdx.x] == 8 - threadIdx.x);
 }
 
 int host_global = 40;

@@ -9,6 +9,7 @@ mod overloads;
 pub mod ptx;
 mod rtc;
 pub mod rules;
+mod statuses;
 mod support;
 mod vectors;
 
@@ -28,6 +29,7 @@ use crate::tree::{Content, Entry, Input};
 
 pub use self::guards::{HIP_MACROS, ported};
 pub use self::includes::place as include_place;
+pub use self::statuses::depends_on_place;
 pub use self::support::{PRELUDE, closure as support_closure, front_door, named as support_header};
 
 pub struct Ported {
@@ -82,6 +84,7 @@ pub fn port(input: &Input) -> Ported {
         let mut file = Rewriter::new(entry, source, &index);
         guards::check(&mut file);
         let matches = rules::claim(&mut file, &input.rules);
+        statuses::rewrite(&mut file);
         names::rewrite(&mut file, &index.cuda_uses(number, source));
         guards::widen_attribute_guards(&mut file);
         libraries::rewrite(&mut file, &usage);

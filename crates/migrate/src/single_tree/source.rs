@@ -141,7 +141,8 @@ impl Sorter<'_> {
         }
         let is_defined_here = matches!(source.before(token, 1), "define" | "undef");
         let is_pasted = source.text(token + 1) == "##";
-        let is_listed = api::name(cuda).is_some() || cuda == LAUNCH_BOUNDS;
+        let is_listed = (api::name(cuda).is_some() || cuda == LAUNCH_BOUNDS)
+            && !hip::depends_on_place(cuda, &new);
         if is_token && is_listed && is_name(&new) && !is_defined_here && !is_pasted {
             return self.name(token, &new);
         }

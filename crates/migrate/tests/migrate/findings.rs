@@ -161,3 +161,14 @@ fn atomics_that_pcie_lacks_are_reported_once_where_host_memory_is_mapped() {
          int flags = cudaHostAllocMapped;",
     );
 }
+
+#[test]
+fn statuses_that_hip_does_not_tell_apart_are_reported() {
+    check(
+        "void check(cudaError_t status, int line);
+         void check(CUresult status, int line); // warning changed-meaning
+         void other(CUresult status);
+         bool asserted = cudaDeviceSynchronize() == cudaErrorAssert; // warning changed-meaning
+         int size = sizeof(cudaError_t) + sizeof(CUresult), code = cudaErrorAssert;",
+    );
+}

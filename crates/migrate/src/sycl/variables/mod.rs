@@ -1,6 +1,7 @@
 //! `__shared__`, `__device__`, `__constant__` and `__managed__` variables, and their uses.
 
 mod declarations;
+mod indices;
 mod uses;
 
 use std::collections::{HashMap, HashSet};

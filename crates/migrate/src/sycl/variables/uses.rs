@@ -1,6 +1,6 @@
 //! The uses of global variables, and the parameter for dynamic shared memory.
 
-use super::{DYNAMIC, Storage, is_symbol_argument};
+use super::{DYNAMIC, Storage, indices, is_symbol_argument};
 use crate::sycl::File;
 use crate::sycl::outline::Side;
 use crate::sycl::outline::tokens::Tokens;
@@ -9,6 +9,9 @@ use crate::sycl::support::PRELUDE;
 pub(in crate::sycl) fn rewrite_uses(file: &mut File) {
     let (source, outline) = (file.source, file.outline);
     for (token, name) in file.text.names() {
+        if source.text(token + 1) == "[" {
+            indices::keep_wrapping(file, token);
+        }
         let is_global = !source.is_member(token)
             && !outline.declared.contains(&token)
             && outline.local(token).is_none()
