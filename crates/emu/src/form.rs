@@ -18,6 +18,10 @@ use crate::wave::slot;
 pub(crate) enum Form {
     /// Reads and changes at most these registers.
     Opaque(Arc<Named>),
+    /// Shows a probe these registers, and changes none.
+    Looks(Arc<Named>),
+    /// Does nothing unless a probe has just asked for it, which ends compiled code.
+    OnRequest,
     /// May read and change any register, and may jump.
     Unbounded,
     Lanewise(Box<(Operation, Wiring)>),

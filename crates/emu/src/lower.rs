@@ -131,10 +131,17 @@ impl Lowering {
         self.forms.push(Some(form));
     }
 
+    /// `form` also names the registers for the steps that only look.
     pub fn describe_the_rest(&mut self, form: &Form) {
         self.forms.resize(self.steps.len(), None);
-        for missing in self.forms.iter_mut().filter(|form| form.is_none()) {
-            *missing = Some(form.clone());
+        for own in &mut self.forms {
+            match (&own, form) {
+                (Some(Form::Looks(_)), Form::Opaque(named)) => {
+                    *own = Some(Form::Looks(named.clone()));
+                }
+                (None | Some(Form::Looks(_)), _) => *own = Some(form.clone()),
+                _ => {}
+            }
         }
     }
 
@@ -149,8 +156,9 @@ impl Lowering {
             };
             self.steps = self.steps.drain(..).map(noting).collect();
         }
-        self.describe_the_rest(&Form::Unbounded);
-        self.forms.drain(..).flatten().collect()
+        self.forms.resize(self.steps.len(), None);
+        let forms = self.forms.drain(..);
+        forms.map(|form| form.unwrap_or(Form::Unbounded)).collect()
     }
 
     /// Adds a step that only changes registers.

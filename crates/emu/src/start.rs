@@ -129,6 +129,7 @@ impl<'a> Start<'a> {
         for (index, (wave, ids)) in waves.zip(item_ids).enumerate() {
             wave.awaited_phase = 0;
             wave.is_traced.set(false);
+            wave.wants_after.set(false);
             wave.set_pair(sgpr::EXEC, ids.exec);
             self.set_scalars(wave, id, index as u32, item_ids.len() as u32);
             self.set_item_ids(wave, &ids.packed);

@@ -141,6 +141,8 @@ pub(crate) struct Wave {
     pub awaited_phase: u32,
     /// What probes have asked for. The wave's mode follows at its next `after` hook.
     pub is_traced: Cell<bool>,
+    /// A probe has asked to be called after this instruction.
+    pub wants_after: Cell<bool>,
 }
 
 impl Wave {
@@ -153,6 +155,7 @@ impl Wave {
             scratch_limit_bytes: 0,
             awaited_phase: 0,
             is_traced: Cell::new(false),
+            wants_after: Cell::new(false),
         }
     }
 

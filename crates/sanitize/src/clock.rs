@@ -61,10 +61,10 @@ impl Clock {
     }
 
     pub fn join(&mut self, other: &Self) {
-        match (&self.0, &other.0) {
+        match (&mut self.0, &other.0) {
             (_, None) => {}
             (None, _) => self.clone_from(other),
-            (Some(own), Some(other)) => self.0 = Some(join(own, other)),
+            (Some(own), Some(other)) => join_into(own, other),
         }
     }
 }
@@ -92,6 +92,21 @@ impl Node {
 
 fn above(key: u64, bit: u64) -> u64 {
     key & !(bit | (bit - 1))
+}
+
+/// Changes in place the nodes that no other clock shares.
+fn join_into(mut own: &mut Arc<Node>, other: &Arc<Node>) {
+    while own.bit > other.bit
+        && above(other.prefix, own.bit) == own.prefix
+        && Arc::strong_count(own) == 1
+    {
+        let side = own.side(other.prefix);
+        let Some(Body::Branch(sides)) = Arc::get_mut(own).map(|node| &mut node.body) else {
+            unreachable!("it is a branch that nothing shares")
+        };
+        own = &mut sides[side];
+    }
+    *own = join(own, other);
 }
 
 fn join(a: &Arc<Node>, b: &Arc<Node>) -> Arc<Node> {

@@ -109,7 +109,15 @@ impl Instrument for Launch<'_> {
     }
 
     fn interest_at(&self, site: &Site, is_traced: bool) -> Interest {
-        Role::of(&self.kernel, site).interest(is_traced)
+        let role = Role::of(&self.kernel, site);
+        let mut interest = role.interest(is_traced);
+        interest.after |=
+            matches!(role, Role::Memory | Role::Shuffle) && self.kernel.plan(site).may_be_unwaited;
+        interest
+    }
+
+    fn asks_for_after(&self) -> bool {
+        true
     }
 
     fn keeps_to_operands(&self) -> bool {

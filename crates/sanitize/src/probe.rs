@@ -12,7 +12,7 @@ use crate::{
     checks::{barrier, bounds, deadlock, lanes, race, shuffle, wait},
     code::{Plan, Role},
     lock,
-    memory::{Habits, LINE_BYTES, Line},
+    memory::{Habits, LINE_BYTES, Line, routine},
     order::Recent,
     report::Here,
     values::{Registers, SparseMarks, Suspects},
@@ -33,12 +33,12 @@ pub(crate) struct Watcher<'a> {
 }
 
 /// What this thread keeps for an instruction.
-struct Local {
-    plan: Arc<Plan>,
+pub(crate) struct Local {
+    pub plan: Arc<Plan>,
     /// The call that it was last reached through, and its site there.
     caller: u32,
-    site: u32,
-    habits: Habits,
+    pub site: u32,
+    pub habits: Habits,
 }
 
 pub(crate) struct Thread<'a> {
@@ -54,11 +54,11 @@ pub(crate) struct Group {
     /// The barrier's phase when a wave was last seen.
     phase: u32,
     /// Changes with each barrier, and with each workgroup that takes this slot.
-    epoch: u64,
-    order: Order,
+    pub epoch: u64,
+    pub order: Order,
     pub waves: Vec<Wave>,
-    lds: Vec<Line>,
-    suspects: Suspects,
+    pub lds: Vec<Line>,
+    pub suspects: Suspects,
     meeting: barrier::Meeting,
     pub stall: deadlock::Stall,
 }
@@ -69,7 +69,7 @@ pub(crate) struct Wave {
     pub caller: u32,
     /// For each call, where it returns to and the caller before it.
     returns: Vec<(u64, u32)>,
-    is_traced: bool,
+    pub is_traced: bool,
     pub registers: Registers,
     pub scratch: SparseMarks,
     pub loads: Vec<wait::Load>,
@@ -107,6 +107,13 @@ impl<'a> Actor<'a> {
             site: self.site,
             workgroup: self.view.workgroup,
             wave: self.index,
+        }
+    }
+
+    /// For a flag that is about to be read, or for marks that must be followed from here on.
+    fn ask_for_after(&self) {
+        if !self.flags_read.is_empty() || !self.wave.registers.is_empty() {
+            self.view.ask_for_after();
         }
     }
 
@@ -164,6 +171,50 @@ impl<'a> Watcher<'a> {
         let number = || sites.number(caller, site.pc, kernel, Some(&local.plan));
         local.site = *self.sites.entry((caller, site.pc)).or_insert_with(number);
         local.caller = caller;
+    }
+
+    #[inline(never)]
+    fn check_before(&mut self, site: &Site, view: &WaveView) {
+        let (mut actor, plan, ..) = self.enter(site, view);
+        if actor.wave.is_traced {
+            wait::check(&mut actor, &site.instruction);
+            actor.follow(plan);
+        }
+        let index = actor.index;
+        match plan.role {
+            Role::Barrier => barrier::arrive(&mut actor),
+            Role::GridBarrier => actor.arrive_at_grid_barrier(),
+            Role::End => {
+                barrier::leave(&mut actor);
+                race::finish(&mut actor);
+                actor.wave.halves.finish(actor.here());
+                actor.order.flush(index);
+                if !actor.launch.facts.meets {
+                    actor.order.forget(index);
+                }
+            }
+            Role::Call => actor.call(plan),
+            Role::Return => actor.jump(plan),
+            Role::Flush => _ = actor.order.flush(index),
+            Role::WriteBack => actor.order.write_back(index),
+            Role::Invalidate => actor.order.invalidate(index),
+            Role::Shuffle => shuffle::check(&mut actor, plan),
+            Role::Memory | Role::Ballot | Role::Other => {}
+        }
+        actor.ask_for_after();
+    }
+
+    #[inline(never)]
+    fn check_access(&mut self, site: &Site, view: &WaveView, access: &MemoryAccess) {
+        let (mut actor, plan, habits, lds) = self.enter(site, view);
+        if plan.bytes.load(Relaxed) == 0 {
+            plan.bytes.store(access.bytes, Relaxed);
+        }
+        match access.space {
+            Space::Scratch => bounds::in_scratch(&mut actor, plan, access),
+            _ => actor.access(plan, habits, lds, access),
+        }
+        actor.ask_for_after();
     }
 
     #[inline(always)]
@@ -231,39 +282,36 @@ impl Probe for Watcher<'_> {
     }
 
     fn before(&mut self, site: &Site, view: &WaveView) {
-        let (mut actor, plan, ..) = self.enter(site, view);
-        if actor.wave.is_traced {
-            wait::check(&mut actor, &site.instruction);
-            actor.follow(plan);
-        }
-        let index = actor.index;
-        match plan.role {
-            Role::Barrier => barrier::arrive(&mut actor),
-            Role::GridBarrier => actor.arrive_at_grid_barrier(),
-            Role::End => {
-                barrier::leave(&mut actor);
-                race::finish(&mut actor);
-                actor.wave.halves.finish(actor.here());
-                actor.order.flush(index);
-            }
-            Role::Call => actor.call(plan),
-            Role::Return => actor.jump(plan),
-            Role::Flush => _ = actor.order.flush(index),
-            Role::WriteBack => actor.order.write_back(index),
-            Role::Invalidate => actor.order.invalidate(index),
-            Role::Shuffle => shuffle::check(&mut actor, plan),
-            Role::Memory | Role::Ballot | Role::Other => {}
+        self.thread.store.end();
+        // In a full wave of 32 lanes no shuffle can go wrong.
+        let is_shuffle = matches!(self.instructions.get(site.index), Some(Some(local)) if local.plan.role == Role::Shuffle);
+        let is_traced = || self.groups[view.slot()].waves[view.index as usize].is_traced;
+        if !is_shuffle || view.lane_count() != 32 || view.exec() != u32::MAX.into() || is_traced() {
+            self.check_before(site, view);
         }
     }
 
     fn memory(&mut self, site: &Site, view: &WaveView, access: &MemoryAccess) {
-        let (mut actor, plan, habits, lds) = self.enter(site, view);
-        if plan.bytes.load(Relaxed) == 0 {
-            plan.bytes.store(access.bytes, Relaxed);
+        if access.space == Space::Global {
+            self.thread.store.end();
         }
-        match access.space {
-            Space::Scratch => bounds::in_scratch(&mut actor, plan, access),
-            _ => actor.access(plan, habits, lds, access),
+        let (launch, group, index) = (
+            self.launch,
+            &mut self.groups[view.slot()],
+            view.index as usize,
+        );
+        let is_done = match self.instructions.get_mut(site.index) {
+            Some(Some(local)) if local.plan.is_scalar => {
+                launch.shape.own_memory.contains(&access.addresses[0])
+            }
+            Some(Some(local)) => {
+                (local.caller, group.phase) == (group.waves[index].caller, view.barrier_phase())
+                    && routine::take(launch, local, group, index, &self.thread.store, access)
+            }
+            _ => false,
+        };
+        if !is_done {
+            self.check_access(site, view, access);
         }
     }
 
@@ -293,6 +341,7 @@ impl Probe for Watcher<'_> {
     }
 
     fn turn_ended(&mut self, view: &WaveView) {
+        self.thread.store.end();
         deadlock::turn_ended(self.launch, &mut self.groups[view.slot()], view);
     }
 }

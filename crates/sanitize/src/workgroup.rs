@@ -69,6 +69,10 @@ impl Order {
         }
     }
 
+    pub fn barrier_time(&self) -> u32 {
+        self.barrier_time
+    }
+
     fn knowledge(&self, wave: usize) -> &Knowledge {
         self.waves[wave].own.as_ref().unwrap_or(&self.shared)
     }
@@ -117,6 +121,11 @@ impl Order {
             let knowledge = self.knowledge_mut(wave);
             knowledge.acquired = knowledge.seen.clone();
         }
+    }
+
+    /// The wave ends, in a kernel where no barrier could pass on what it knows.
+    pub fn forget(&mut self, wave: usize) {
+        self.waves[wave].own = None;
     }
 
     pub fn receive(&mut self, wave: usize, clock: &Clock) {

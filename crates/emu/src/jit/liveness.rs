@@ -117,8 +117,9 @@ impl Usage {
         let mut usage = Self::default();
         let rows = |first: u16, count: u8| first..first + u16::from(count);
         match form {
-            Form::Opaque(named) => {
-                for role in [READ, Use::Change] {
+            Form::Opaque(named) | Form::Looks(named) => {
+                let changes = matches!(form, Form::Opaque(_)).then_some(Use::Change);
+                for role in [READ].into_iter().chain(changes) {
                     named
                         .rows
                         .iter()
@@ -228,7 +229,7 @@ impl Usage {
                 };
                 usage.scalars(condition.register, dwords, READ);
             }
-            Form::Branch { .. } | Form::Pause | Form::End | Form::Fault => {}
+            Form::Branch { .. } | Form::OnRequest | Form::Pause | Form::End | Form::Fault => {}
         }
         usage
     }

@@ -83,7 +83,7 @@ enum Departure {
     Enter(Entrance),
     Interpret(u32),
     End(u32),
-    /// The step was called, and did something else than go on.
+    /// The step was called, and did something else than go on, or its probe wants another call.
     Called(u32),
     Refuted {
         step: u32,
@@ -208,7 +208,12 @@ impl Compiler {
             entrance = match self.departures[exit] {
                 Departure::End(step) => return (step as usize, Flow::End),
                 Departure::Interpret(step) => return code.run(step as usize, wave, context),
-                Departure::Called(step) => return (step as usize, self.frame.take_flow()),
+                Departure::Called(step) => {
+                    return match self.frame.take_flow() {
+                        Flow::Next => code.run(step as usize + 1, wave, context),
+                        flow => (step as usize, flow),
+                    };
+                }
                 Departure::Enter(next) => next,
                 Departure::Refuted {
                     step,

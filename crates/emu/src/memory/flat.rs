@@ -45,6 +45,26 @@ impl Address {
             .wrapping_add(wave.row(self.offsets)[lane].into())
     }
 
+    /// Fills in 32 lanes from `first` on, in loops that become vector code.
+    #[inline(always)]
+    fn of_half(&self, wave: &Wave, first: usize, addresses: &mut [u64; 64]) {
+        let (low, addresses) = (
+            &wave.row(self.offsets)[first..first + 32],
+            &mut addresses[first..first + 32],
+        );
+        if self.base.is_some() {
+            let base = self.base_of(wave, 0);
+            for lane in 0..32 {
+                addresses[lane] = base.wrapping_add(low[lane].into());
+            }
+        } else {
+            let high = &wave.row(self.offsets + 1)[first..first + 32];
+            for lane in 0..32 {
+                addresses[lane] = join(low[lane], high[lane]).wrapping_add_signed(self.addend);
+            }
+        }
+    }
+
     /// Whether all lanes, active or not, have the same base.
     #[inline(always)]
     fn has_one_base(&self, cpu: Cpu, wave: &Wave) -> bool {
@@ -94,8 +114,9 @@ impl Address {
             action.touch(),
             #[inline(always)]
             move |wave, addresses| {
-                for (lane, address) in addresses.iter_mut().enumerate() {
-                    *address = self.of_lane(wave, lane);
+                self.of_half(wave, 0, addresses);
+                if wave.is_wide() {
+                    self.of_half(wave, 32, addresses);
                 }
                 self.lanes_in(None, wave, wave.mask(enable))
             },

@@ -137,8 +137,14 @@ fn local_addresses(wave: &Wave, offsets: Option<u16>, addend: u32, addresses: &m
     let Some(offsets) = offsets else {
         return addresses.fill(addend.into());
     };
-    for (address, offset) in addresses.iter_mut().zip(wave.row(offsets).iter()) {
-        *address = offset.wrapping_add(addend).into();
+    let offsets = wave.row(offsets);
+    for lane in 0..32 {
+        addresses[lane] = offsets[lane].wrapping_add(addend).into();
+    }
+    if wave.is_wide() {
+        for lane in 32..64 {
+            addresses[lane] = offsets[lane].wrapping_add(addend).into();
+        }
     }
 }
 

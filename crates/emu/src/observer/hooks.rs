@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Instrument, Interest, MemoryAccess, Site, WaveView};
+use crate::form::Form;
 use crate::lower::Lowering;
 use crate::step::{Context, Flow, Place};
 use crate::wave::Wave;
@@ -13,6 +14,8 @@ use crate::{Access, Cpu, Space};
 pub(crate) struct Hooks {
     site: Arc<Site>,
     interests: Vec<Interest>,
+    /// Those that may ask for a call after it.
+    askers: Vec<usize>,
 }
 
 /// What is known of an access when it is translated.
@@ -26,9 +29,15 @@ pub(crate) struct Touch {
 impl Hooks {
     pub fn new(site: &Arc<Site>, instruments: &[&dyn Instrument], is_traced: bool) -> Self {
         let interest = |instrument: &&dyn Instrument| instrument.interest_at(site, is_traced);
+        let interests: Vec<_> = instruments.iter().map(interest).collect();
+        let may_ask = |&probe: &usize| {
+            let Interest { before, memory, .. } = interests[probe];
+            (before || memory) && instruments[probe].asks_for_after()
+        };
         Self {
             site: Arc::clone(site),
-            interests: instruments.iter().map(interest).collect(),
+            askers: (0..interests.len()).filter(may_ask).collect(),
+            interests,
         }
     }
 
@@ -51,32 +60,47 @@ impl Hooks {
                 context.probes[probe].before(&site, &view);
                 Flow::Next
             });
+            lowering.describe(Form::Looks(Arc::default()));
         }
     }
 
     /// Whether a wave may leave the trace after the instruction, because its tracing has changed.
     pub fn may_switch(&self) -> bool {
-        self.interests.iter().any(|interest| interest.after)
+        !self.askers.is_empty() || self.interests.iter().any(|interest| interest.after)
     }
 
     pub fn push_after(&self, lowering: &mut Lowering) {
-        let probes = self.probes(|interest| interest.after);
+        if !self.may_switch() {
+            return;
+        }
+        let always = self.probes(|interest| interest.after);
+        let (site, is_optional) = (Arc::clone(&self.site), always.is_empty());
+        let mut on_request = [&always[..], &self.askers].concat();
+        on_request.sort_unstable();
+        on_request.dedup();
         let mut other = Place {
             pc: lowering.next_pc,
             mode: lowering.mode,
         };
         other.mode.is_traced ^= true;
-        for &probe in &probes {
-            let (site, is_last) = (Arc::clone(&self.site), probes.last() == Some(&probe));
-            lowering.push(move |wave, context| {
-                let view = WaveView::new(site.pc, wave, &context.group, context.wave_index);
+        lowering.push(move |wave, context| {
+            let probes = if wave.wants_after.take() {
+                &on_request
+            } else {
+                &always
+            };
+            let view = WaveView::new(site.pc, wave, &context.group, context.wave_index);
+            for &probe in probes {
                 context.probes[probe].after(&site, &view);
-                if wave.is_traced.get() == other.mode.is_traced && is_last {
-                    context.destination = other;
-                    return Flow::Jump;
-                }
-                Flow::Next
-            });
+            }
+            if wave.is_traced.get() == other.mode.is_traced && !probes.is_empty() {
+                context.destination = other;
+                return Flow::Jump;
+            }
+            Flow::Next
+        });
+        if is_optional {
+            lowering.describe(Form::OnRequest);
         }
     }
 }
@@ -118,5 +142,6 @@ impl Lowering {
                 Flow::Next
             },
         );
+        self.describe(Form::Looks(Arc::default()));
     }
 }

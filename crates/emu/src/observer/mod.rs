@@ -50,6 +50,12 @@ pub trait Instrument: Sync {
         false
     }
 
+    /// Whether its probes use [`WaveView::ask_for_after`]. Where that is rare, it is much cheaper
+    /// than [`Interest::after`].
+    fn asks_for_after(&self) -> bool {
+        false
+    }
+
     /// Makes one thread's state. It is dropped when that thread is done with the launch, also after
     /// a fault, which is the time to merge it.
     fn probe(&self) -> Box<dyn Probe + '_>;

@@ -105,6 +105,13 @@ impl<'a> WaveView<'a> {
     pub fn set_traced(&self, is_traced: bool) {
         self.wave.is_traced.set(is_traced);
     }
+
+    /// Has [`crate::Probe::after`] called for this instruction, if the instrument
+    /// [may ask](crate::Instrument::asks_for_after).
+    #[inline]
+    pub fn ask_for_after(&self) {
+        self.wave.wants_after.set(true);
+    }
 }
 
 /// The lane that `lane` reads under an instruction's DPP control or swizzle pattern, if any. For

@@ -127,6 +127,11 @@ impl Halves {
     }
 
     #[inline]
+    /// Whether [`Self::stored`] has anything to do.
+    pub fn awaits_store(&self) -> bool {
+        self.ladder.is_some()
+    }
+
     pub fn stored(&mut self, lanes: u64, here: Here) {
         if let Some((site, true)) = self.ladder.take()
             && lanes == 1

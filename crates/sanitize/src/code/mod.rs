@@ -36,6 +36,8 @@ pub(crate) struct Facts {
     pub listens: bool,
     /// It holds a device-wide fence.
     pub fences: bool,
+    /// It holds a barrier.
+    pub meets: bool,
     calls: bool,
 }
 
@@ -43,6 +45,7 @@ impl Facts {
     const ALL: Self = Self {
         listens: true,
         fences: true,
+        meets: true,
         calls: true,
     };
 
@@ -50,6 +53,7 @@ impl Facts {
         Self {
             listens: self.listens || other.listens,
             fences: self.fences || other.fences,
+            meets: self.meets || other.meets,
             calls: self.calls || other.calls,
         }
     }

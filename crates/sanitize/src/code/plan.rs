@@ -96,10 +96,7 @@ impl Role {
     }
 
     pub fn interest(self, is_traced: bool) -> Interest {
-        let after = matches!(
-            self,
-            Self::Memory | Self::GridBarrier | Self::Shuffle | Self::Ballot
-        );
+        let after = matches!(self, Self::GridBarrier | Self::Ballot);
         Interest {
             before: is_traced || !matches!(self, Self::Memory | Self::Ballot | Self::Other),
             memory: self == Self::Memory,
@@ -209,6 +206,7 @@ pub(super) fn facts(kernel: &Kernel, listing: &Listing) -> Facts {
     let mut facts = Facts::default();
     for (index, instruction) in listing.instructions.iter().enumerate() {
         match Role::alone(kernel.target, instruction) {
+            Role::Barrier => facts.meets = true,
             Role::Call => facts.calls = true,
             Role::WriteBack | Role::Invalidate => facts.fences = true,
             Role::Memory if !facts.listens && operands::results(instruction).next().is_some() => {

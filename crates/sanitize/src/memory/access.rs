@@ -19,8 +19,10 @@ use crate::{
 /// What an instruction did the last time, and will probably do again.
 #[derive(Default)]
 pub(crate) struct Habits {
-    patterns: Patterns,
-    block: Option<Arc<Block>>,
+    pub(super) patterns: Patterns,
+    pub(super) block: Option<Arc<Block>>,
+    /// Its space and kind, if they do not depend on its addresses and it reads no flag.
+    pub(super) routine: Option<(Space, Kind)>,
 }
 
 /// The bytes of one line that an access should not have touched.
@@ -43,6 +45,12 @@ impl Actor<'_> {
         let base = access.addresses[access.lanes.trailing_zeros() as usize % 64];
         let pattern = habits.patterns.of(access, base);
         let kind = plan.kind(access, pattern.is_uniform);
+        let is_routine = [Kind::READ, Kind::WRITE].contains(&kind) || kind.op() == Op::Update;
+        habits.routine = (is_routine
+            && kind == plan.kind(access, !pattern.is_uniform)
+            && !plan.acquires
+            && !plan.is_scalar)
+            .then_some((access.space, kind));
         let new = if kind.writes() {
             self.begin_write(plan, kind, pattern, access)
         } else {

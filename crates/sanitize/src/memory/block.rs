@@ -99,6 +99,7 @@ impl Block {
     }
 
     /// Without making it, if `creates` is false and no page near it has been touched.
+    #[inline(always)]
     pub(super) fn page(&self, address: u64, creates: bool) -> Option<MutexGuard<'_, Vec<Line>>> {
         let page = address.checked_sub(self.base)? / PAGE_BYTES;
         let chunk = self.chunks.get((page / CHUNK_PAGES) as usize)?;

@@ -9,13 +9,39 @@ use wavelift_arch::Target;
 use wavelift_emu::{MemoryAccess, Space};
 
 use super::{Block, Kind, Op, Reach, Residence, pattern::Pattern};
-use crate::{bits, code::Plan, lock, probe::Actor};
+use crate::{Launch, bits, code::Plan, lock, probe::Actor, workgroup::WaveOrder};
 
 /// The dwords that an access touches.
 fn dwords<'a>(pattern: &Pattern, access: &'a MemoryAccess) -> impl Iterator<Item = u64> + use<'a> {
     let lanes = bits(access.lanes).take(if pattern.is_uniform { 1 } else { 64 });
     let (addresses, bytes) = (access.addresses, u64::from(access.bytes));
     lanes.flat_map(move |lane| addresses[lane] / 4..=addresses[lane].saturating_add(bytes - 1) / 4)
+}
+
+#[inline]
+fn follows_fence(launch: &Launch, wave: &WaveOrder, kind: Kind) -> bool {
+    // There the wait for any load is also a wait for the stores.
+    let is_chance = kind.reach() == Reach::Plain && launch.kernel.target == Target::Gfx90a;
+    wave.is_fenced || wave.is_flushed && (launch.facts.fences || !is_chance)
+}
+
+/// Whether a write could be heard.
+#[inline]
+pub(super) fn may_set_flag(
+    launch: &Launch,
+    wave: &WaveOrder,
+    plan: &Plan,
+    kind: Kind,
+    pattern: &Pattern,
+    access: &MemoryAccess,
+) -> bool {
+    let (kernel, is_global) = (launch.facts, access.space == Space::Global);
+    match (pattern.is_uniform, kind.reach() == Reach::Plain) {
+        (true, _) => kernel.listens || is_global && follows_fence(launch, wave, kind),
+        (false, true) => kernel.listens && wave.is_fenced && is_global,
+        (false, false) if !is_global => kernel.listens && plan.swaps,
+        (false, false) => wave.is_fenced || kernel.fences && (plan.swaps || kind.op() == Op::Write),
+    }
 }
 
 impl Actor<'_> {
@@ -28,22 +54,12 @@ impl Actor<'_> {
         pattern: &Pattern,
         access: &MemoryAccess,
     ) -> bool {
-        let (kernel, wave) = (self.launch.facts, &self.order.waves[self.index]);
-        let (is_plain, is_global) = (kind.reach() == Reach::Plain, access.space == Space::Global);
-        // There the wait for any load is also a wait for the stores.
-        let is_chance = is_plain && self.launch.kernel.target == Target::Gfx90a;
-        let follows_fence = wave.is_fenced || wave.is_flushed && (kernel.fences || !is_chance);
-        let publishes = match (pattern.is_uniform, is_plain) {
-            (true, _) => kernel.listens || follows_fence && is_global,
-            (false, true) => kernel.listens && wave.is_fenced && is_global,
-            (false, false) if !is_global => kernel.listens && plan.swaps,
-            (false, false) => {
-                wave.is_fenced || kernel.fences && (plan.swaps || kind.op() == Op::Write)
-            }
-        };
-        if !publishes {
+        let wave = &self.order.waves[self.index];
+        if !may_set_flag(self.launch, wave, plan, kind, pattern, access) {
             return false;
         }
+        let (is_plain, is_global) = (kind.reach() == Reach::Plain, access.space == Space::Global);
+        let follows_fence = follows_fence(self.launch, wave, kind);
         let mut news = self.order.publish(self.index);
         if !is_global {
             for dword in dwords(pattern, access) {

@@ -5,9 +5,11 @@
 
 use smallvec::SmallVec;
 
-use super::{Kind, Record};
+use super::{Kind, Record, routine::Horizon};
 
 pub(crate) const LINE_BYTES: u64 = 64;
+/// With more records, any concurrent access counts as a rival, which bounds the list.
+const MANY: usize = 24;
 
 #[derive(Clone, Default)]
 pub(crate) struct Line {
@@ -52,6 +54,27 @@ pub(crate) trait Rules {
     fn judge(&mut self, conflicts: &[Conflict], line: &Line, new: &mut Record);
 }
 
+/// The bytes that at least two parties have touched. A later write races with one of them, so a
+/// third access of the same kind need not be kept.
+#[derive(Default)]
+struct Twice {
+    once: u64,
+    twice: u64,
+    /// A bit for the hash of each party so far. A collision only keeps a record more.
+    parties: u64,
+}
+
+impl Twice {
+    #[inline(always)]
+    fn add(&mut self, party: u64, bytes: u64) {
+        let bit = 1 << (party.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58);
+        if self.parties & bit == 0 {
+            self.twice |= self.once & bytes;
+        }
+        (self.once, self.parties) = (self.once | bytes, self.parties | bit);
+    }
+}
+
 impl Line {
     /// Forgets the accesses of other epochs.
     #[inline]
@@ -66,10 +89,7 @@ impl Line {
     /// accesses are settled for everyone.
     #[inline(always)]
     pub fn access(&mut self, new: Record, epoch: u64, rules: &mut impl Rules) {
-        let tag = epoch << 4 | new.kind().number();
-        if self.tag != tag {
-            (self.tag, self.crowded) = (tag, 0);
-        }
+        self.expect(new.kind(), epoch);
         if self.records.is_empty() {
             self.records.push(new);
         } else if new.mask & !self.crowded != 0 {
@@ -77,16 +97,131 @@ impl Line {
         }
     }
 
+    #[inline(always)]
+    fn expect(&mut self, kind: Kind, epoch: u64) {
+        let tag = epoch << 4 | kind.number();
+        if self.tag != tag {
+            (self.tag, self.crowded) = (tag, 0);
+        }
+    }
+
+    /// Like [`Self::access`], but gives false where there may be something to report.
+    #[inline(always)]
+    pub(super) fn pass(
+        &mut self,
+        new: Record,
+        epoch: u64,
+        horizon: &Horizon,
+        needs_values: bool,
+    ) -> bool {
+        let kind = new.kind();
+        if kind != Kind::WRITE && needs_values && new.mask & !self.written != 0 {
+            return false;
+        }
+        self.expect(kind, epoch);
+        match kind {
+            Kind::WRITE => self.pass_write(new, horizon),
+            _ if new.mask & !self.crowded == 0 => true,
+            Kind::READ if self.records.len() <= MANY => self.pass_read(new, horizon),
+            _ => false,
+        }
+    }
+
+    #[inline(always)]
+    fn pass_write(&mut self, new: Record, horizon: &Horizon) -> bool {
+        let mut left = 0;
+        for earlier in &self.records {
+            if earlier.mask & new.mask != 0 && !horizon.precedes(earlier, &new) {
+                return false;
+            }
+            left |= earlier.mask & !new.mask;
+        }
+        self.written |= new.mask;
+        match &mut self.records[..] {
+            [first, ..] if left == 0 => {
+                *first = new;
+                self.records.truncate(1);
+            }
+            [] => self.records.push(new),
+            all => {
+                all.iter_mut().for_each(|earlier| earlier.mask &= !new.mask);
+                self.remember(new, true);
+            }
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn pass_read(&mut self, mut new: Record, horizon: &Horizon) -> bool {
+        let (mut mates, mut rivals) = (Twice::default(), Twice::default());
+        let (mut known, mut unsettled, mut emptied, mut may_absorb) = (0, 0, None, false);
+        let mut is_sparse = false;
+        for (index, earlier) in self.records.iter_mut().enumerate() {
+            let (shared, who) = (earlier.mask & new.mask, earlier.who());
+            may_absorb |= who == new.who() && earlier.site == new.site;
+            if shared == 0 {
+                continue;
+            }
+            if earlier.kind() != Kind::READ {
+                if who.group() >= horizon.settled {
+                    unsettled |= shared;
+                    if !horizon.precedes(earlier, &new) {
+                        return false;
+                    }
+                }
+            } else if who == new.who() && earlier.time == new.time {
+                known |= shared;
+            } else if horizon.precedes(earlier, &new) {
+                // The full path comes to the same if it finds them gone. It sweeps out the empty.
+                earlier.mask &= !shared;
+                if earlier.mask == 0 {
+                    is_sparse |= emptied.replace(index).is_some();
+                }
+            } else if who.group() == new.who().group() {
+                mates.add(who.0, shared);
+            } else if horizon.is_in_launch(who.group()) {
+                rivals.add(who.group(), shared);
+            } else {
+                return false;
+            }
+        }
+        // Only in LDS are two waves of one workgroup strangers to everyone.
+        let crowded = if horizon.is_lds {
+            mates.twice
+        } else {
+            rivals.twice
+        };
+        self.crowded |= crowded & !unsettled;
+        new.mask &= !(known | mates.twice | rivals.twice);
+        match emptied {
+            _ if is_sparse || may_absorb || emptied.is_some() && new.mask == 0 => {
+                self.remember(new, may_absorb)
+            }
+            Some(index) => self.records[index] = new,
+            None if new.mask != 0 => self.records.push(new),
+            None => {}
+        }
+        true
+    }
+
+    /// Also drops the records that have no bytes left.
+    fn remember(&mut self, new: Record, may_absorb: bool) {
+        self.records.retain(|record| record.mask != 0);
+        let is_known =
+            new.mask == 0 || may_absorb && self.records.iter_mut().any(|old| old.absorb(&new));
+        if !is_known {
+            self.records.push(new);
+        }
+    }
+
     #[inline]
     fn compare(&mut self, mut new: Record, rules: &mut impl Rules) {
-        /// From here on any concurrent access counts as a rival, which bounds the list.
-        const MANY: usize = 24;
         let (kind, has_many) = (new.kind(), self.records.len() > MANY);
-        let mut conflicts = Vec::new();
-        // A later write races with at least one of two rival reads, so a third is not kept.
-        let (mut once, mut twice, mut last_rival) = (0, 0, None);
-        let (mut unsettled, mut emptied, mut free, mut may_absorb) = (0, 0, 0, false);
-        for (index, earlier) in self.records.iter_mut().enumerate() {
+        let mut conflicts = SmallVec::<[Conflict; 4]>::new();
+        let (mut mates, mut rivals) = (Twice::default(), Twice::default());
+        let (mut unsettled, mut is_sparse, mut may_absorb) = (0, false, false);
+        for earlier in &mut self.records {
+            is_sparse |= earlier.mask == 0;
             may_absorb |= earlier.site == new.site && earlier.who() == new.who();
             let (shared, is_alike) = (earlier.mask & new.mask, earlier.kind() == kind);
             if shared == 0 {
@@ -112,43 +247,31 @@ impl Line {
                 unsettled |= shared;
                 is_alike || kind == Kind::WRITE
             } else {
-                let rival = rules.rival(earlier, &new);
-                if is_alike && (rival.is_some() || has_many) {
-                    twice |= if rival != last_rival || has_many {
-                        once & shared
-                    } else {
-                        0
-                    };
-                    (once, last_rival) = (once | shared, rival);
+                match rules.rival(earlier, &new) {
+                    _ if !is_alike => {}
+                    _ if has_many => rivals.add(earlier.who().0, shared),
+                    Some(rival) => rivals.add(rival, shared),
+                    None if earlier.who().group() == new.who().group() => {
+                        mates.add(earlier.who().0, shared)
+                    }
+                    None => {}
                 }
                 false
             };
             if is_replaced {
                 earlier.mask &= !shared;
-                if earlier.mask == 0 {
-                    (emptied, free) = (emptied + 1, index);
-                }
+                is_sparse |= earlier.mask == 0;
             }
         }
         if !conflicts.is_empty() {
             rules.judge(&conflicts, self, &mut new);
         }
-        self.crowded |= twice & !unsettled;
-        new.mask &= !twice;
-        let is_kept = new.mask != 0
-            && !(may_absorb
-                && self
-                    .records
-                    .iter_mut()
-                    .any(|old| old.mask != 0 && old.absorb(&new)));
-        match (emptied, is_kept) {
-            (0, false) => {}
-            (0, true) => self.records.push(new),
-            (1, true) => self.records[free] = new,
-            _ => {
-                self.records.retain(|record| record.mask != 0);
-                self.records.extend(is_kept.then_some(new));
-            }
+        self.crowded |= rivals.twice & !unsettled;
+        new.mask &= !(mates.twice | rivals.twice);
+        if is_sparse || may_absorb {
+            self.remember(new, may_absorb);
+        } else if new.mask != 0 {
+            self.records.push(new);
         }
     }
 }

@@ -6,6 +6,7 @@ mod hand_off;
 mod line;
 mod pattern;
 mod record;
+pub(crate) mod routine;
 mod transfer;
 
 pub(crate) use access::{Doubt, Habits};

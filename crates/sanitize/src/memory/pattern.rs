@@ -18,12 +18,15 @@ pub(super) struct Piece {
     pub lanes: u32,
 }
 
+/// From the first lane's address. Aligned, so that vector instructions can take them from memory.
+#[repr(align(64))]
+struct Distances([u64; 64]);
+
 pub(super) struct Pattern {
     lanes: u64,
     /// The first lane's place in its line.
     start: u64,
-    /// From the first lane's address.
-    distances: [u64; 64],
+    distances: Distances,
     pub pieces: Vec<Piece>,
     /// All lanes use one address.
     pub is_uniform: bool,
@@ -36,54 +39,77 @@ pub(super) struct Pattern {
 /// Two, for the instructions that make two accesses.
 #[derive(Default)]
 pub(super) struct Patterns {
-    kept: [Option<Box<Pattern>>; 2],
-    older: usize,
+    kept: [Pattern; 2],
+    last: usize,
+    /// The one that was used before the last.
+    expected: usize,
 }
 
 impl Patterns {
     /// `base` is the first lane's address.
-    #[inline]
+    #[inline(always)]
     pub fn of(&mut self, access: &MemoryAccess, base: u64) -> &Pattern {
-        let fits =
-            |kept: &Option<Box<Pattern>>| kept.as_ref().is_some_and(|kept| kept.fits(access, base));
-        let found = self.kept.iter().position(fits);
-        let index = found.unwrap_or(self.older);
-        self.older = index ^ 1;
-        let pattern = self.kept[index].get_or_insert_with(Pattern::empty);
-        if found.is_none() {
-            pattern.learn(access, base);
+        // An instruction with two accesses alternates, and one with a single access repeats.
+        let index = self.expected % 2;
+        if !self.kept[index].fits(access, base) {
+            return self.find(access, base);
         }
-        pattern
+        (self.last, self.expected) = (index, self.last);
+        &self.kept[index]
+    }
+
+    #[inline(never)]
+    fn find(&mut self, access: &MemoryAccess, base: u64) -> &Pattern {
+        let mut index = (self.expected + 1) % 2;
+        if !self.kept[index].fits(access, base) {
+            index = (self.last + 1) % 2;
+            self.kept[index].learn(access, base);
+        }
+        (self.last, self.expected) = (index, self.last);
+        &self.kept[index]
     }
 }
 
-impl Pattern {
-    #[cold]
-    fn empty() -> Box<Self> {
-        Box::new(Self {
+impl Default for Pattern {
+    /// It fits no access.
+    fn default() -> Self {
+        Self {
             lanes: 0,
             start: 0,
-            distances: [0; 64],
+            distances: Distances([0; 64]),
             pieces: Vec::new(),
             is_uniform: false,
             overlaps: false,
             address_bits: 0,
-        })
+        }
     }
+}
 
-    #[inline]
+impl Pattern {
+    #[inline(always)]
     fn fits(&self, access: &MemoryAccess, base: u64) -> bool {
         if (self.lanes, self.start) != (access.lanes, base % LINE_BYTES) {
             return false;
         }
-        let difference =
-            |lane: usize| access.addresses[lane].wrapping_sub(base) ^ self.distances[lane];
-        let half = |first: usize| (first..first + 32).fold(0, |any, lane| any | difference(lane));
-        match access.lanes {
-            u64::MAX => half(0) | half(32) == 0,
-            0xffff_ffff => half(0) == 0,
-            lanes => bits(lanes).all(|lane| difference(lane) == 0),
+        if !matches!(access.lanes, u64::MAX | 0xffff_ffff) {
+            return self.fits_some_lanes(access, base);
         }
+        let mut differences = 0;
+        for lane in 0..32 {
+            differences |= access.addresses[lane].wrapping_sub(base) ^ self.distances.0[lane];
+        }
+        if access.lanes == u64::MAX {
+            for lane in 32..64 {
+                differences |= access.addresses[lane].wrapping_sub(base) ^ self.distances.0[lane];
+            }
+        }
+        differences == 0
+    }
+
+    #[inline(never)]
+    fn fits_some_lanes(&self, access: &MemoryAccess, base: u64) -> bool {
+        bits(access.lanes)
+            .all(|lane| access.addresses[lane].wrapping_sub(base) == self.distances.0[lane])
     }
 
     fn learn(&mut self, access: &MemoryAccess, base: u64) {
@@ -99,7 +125,7 @@ impl Pattern {
         let mut open: Option<(u64, u64, Lanes)> = None;
         for lane in bits(access.lanes) {
             let distance = access.addresses[lane].wrapping_sub(base);
-            self.distances[lane] = distance;
+            self.distances.0[lane] = distance;
             let place = distance.wrapping_add(self.start);
             let (offset, start) = (place & !(LINE_BYTES - 1), place % LINE_BYTES);
             (spread, address_bits) = (spread | distance, address_bits | start);
@@ -154,7 +180,7 @@ impl Pattern {
         let origin = (base / LINE_BYTES * LINE_BYTES).wrapping_sub(LINES / 2 * LINE_BYTES);
         let (mut masks, mut overlap, mut used) = ([0u64; LINES as usize], 0, 0u64);
         let (ones, mut place_bits) = (low_bits(access.bytes.into()), 0);
-        for (distance, address) in self.distances.iter_mut().zip(addresses) {
+        for (distance, address) in self.distances.0.iter_mut().zip(addresses) {
             let place = address.wrapping_sub(origin);
             let (line, mask) = (place / LINE_BYTES % LINES, ones << (place % LINE_BYTES));
             overlap |= masks[line as usize] & mask;

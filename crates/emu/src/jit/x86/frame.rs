@@ -217,7 +217,7 @@ unsafe extern "sysv64" fn call_step(frame: *mut Frame, step: u32) -> u32 {
         (frame, parts.0, parts.1, parts.2)
     };
     match catch_unwind(AssertUnwindSafe(|| step(wave, context))) {
-        Ok(Flow::Next) => return 0,
+        Ok(Flow::Next) if !wave.wants_after.get() => return 0,
         Ok(flow) => frame.flow = flow,
         Err(panic) => frame.panic = Some(panic),
     }

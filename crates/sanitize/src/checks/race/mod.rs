@@ -182,9 +182,12 @@ impl Rules for Judge<'_, '_> {
                     .fold(0, |all, record| all | record.mask);
             }
         }
-        for &(mut conflict) in conflicts.iter().filter(is_new) {
+        for &(mut conflict) in conflicts {
             conflict.earlier.mask &= !excused;
-            if conflict.earlier.mask == 0 {
+            let may_begin_retry =
+                conflict.earlier.kind().op() == Op::Exchange && kind.is_plain_read();
+            let is_noted = may_begin_retry && self.actor.wave.read_of_exchanged.is_some();
+            if conflict.earlier.mask == 0 || is_noted || !is_new(&&conflict) {
                 continue;
             }
             let race = Race {
@@ -195,7 +198,7 @@ impl Rules for Judge<'_, '_> {
                 space: self.access.space,
                 address: self.address,
             };
-            if conflict.earlier.kind().op() == Op::Exchange && kind.is_plain_read() {
+            if may_begin_retry {
                 // It is the first read of a retry loop if the wave goes on to exchange too.
                 self.actor
                     .wave

@@ -14,6 +14,7 @@ use std::{
 use crate::{lock, memory::Who};
 
 /// For each emulator thread, the wave whose store is in the shadow and perhaps not yet in memory.
+/// The thread takes it back at its next call, or at the end of the turn.
 #[derive(Default)]
 pub(crate) struct Stores(Mutex<Vec<Arc<Slot>>>);
 
