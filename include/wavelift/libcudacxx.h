@@ -157,7 +157,8 @@ namespace std {
 using namespace ::std;
 
 struct identity {
-  template <class T> constexpr T &&operator()(T &&value) const { return static_cast<T &&>(value); }
+  // A temporary is given back by value: rocThrust would otherwise keep a reference to it.
+  template <class T> constexpr T operator()(T &&value) const { return static_cast<T &&>(value); }
 };
 
 #ifdef __HIP__

@@ -10,7 +10,6 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use wavelift_toolchain::{Package, Sysroot, unpack};
 
-const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 const MEGABYTE: usize = 1_000_000;
 const WANTED_RATIO: f64 = 15.0;
 /// How much more a megabyte may cost in the largest input than in the smallest.
@@ -42,7 +41,7 @@ pub fn run(args: &Args) -> Result<()> {
     let hipify = unpack(&[Package::new("hipify-perl")])?.join("usr/bin/hipify-perl");
     let tools = Sysroot::get(&[Package::new("time")], &[])?;
     let mut texts = Vec::new();
-    let cases = Path::new(REPOSITORY).join("tests/cases");
+    let cases = crate::repository().join("tests/cases");
     read_sources(args.sources.as_ref().unwrap_or(&cases), &mut texts)?;
     ensure!(
         texts.iter().any(|text| !text.is_empty()),

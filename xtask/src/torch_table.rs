@@ -27,10 +27,7 @@ pub fn run(args: &Args) -> Result<()> {
         "that file does not hold PyTorch's mappings"
     );
     let rows: String = names.iter().map(|name| format!("{name}\n")).collect();
-    let table = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../crates/migrate/tables/torch.tsv"
-    );
+    let table = crate::repository().join("crates/migrate/tables/torch.tsv");
     let head = "# The names and headers that PyTorch's hipify replaces. Written by `cargo xtask torch-table`.\n";
     Ok(fs::write(table, format!("{head}{rows}"))?)
 }

@@ -1,6 +1,6 @@
 //! The LDS accesses and shuffles of a kernel, lane by lane: sampled from a run, or read from code.
 
-use wavelift_emu::swizzle_source;
+use wavelift_isa::lanes::swizzle_source;
 use wavelift_isa::{Body, LdsAccess};
 use wavelift_profile::{LdsRequest, lanes_of, permute_lane};
 

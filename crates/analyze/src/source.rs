@@ -1,9 +1,6 @@
 //! The text of source files and kernel names, for showing.
 
-use std::{collections::HashMap, fs};
-
-/// A line table can name any path, so only plain files up to this size are read.
-const MAX_SOURCE_BYTES: u64 = 16 << 20;
+use std::{collections::HashMap, path::Path};
 
 /// Source files, each read when it is first asked for.
 #[derive(Default)]
@@ -13,11 +10,7 @@ impl Sources {
     /// Counted from 1; `None` if the file is gone or shorter.
     pub fn line(&mut self, file: &str, line: u32) -> Option<&str> {
         let lines = self.0.entry(file.to_owned()).or_insert_with(|| {
-            let is_small = |about: fs::Metadata| about.is_file() && about.len() <= MAX_SOURCE_BYTES;
-            let bytes = fs::metadata(file)
-                .is_ok_and(is_small)
-                .then(|| fs::read(file).ok());
-            let text = wavelift_text::decode(&bytes.flatten().unwrap_or_default());
+            let text = wavelift_text::read_named_source(Path::new(file)).unwrap_or_default();
             text.lines().map(str::to_owned).collect()
         });
         lines.get(line.checked_sub(1)? as usize).map(String::as_str)

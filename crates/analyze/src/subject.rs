@@ -99,7 +99,7 @@ impl<'a, 'file> Subject<'a, 'file> {
             sgprs: metadata.sgprs,
             lds_bytes: descriptor.lds_bytes.saturating_add(dynamic_lds_bytes),
             workgroup_size: (shape.as_ref().map_or(metadata.max_workgroup_size, threads))
-                .clamp(1, 1024),
+                .clamp(1, Target::MAX_WORKGROUP_SIZE),
         };
         let size = if run.is_some() {
             Size::Launched

@@ -62,80 +62,48 @@ impl Footprint {
         by_registers.min(self.workgroups_by_lds().unwrap_or(u32::MAX))
     }
 
-    /// The occupancy that compilers report: waves in the fullest SIMD, under every limit.
+    /// Waves in the fullest SIMD, in a launch of workgroups of this very size.
+    pub fn resident_waves_per_simd(&self) -> u32 {
+        let waves = self.workgroups_per_multiprocessor() * self.waves_per_workgroup();
+        waves.div_ceil(Target::SIMDS_PER_MULTIPROCESSOR)
+    }
+
+    /// The occupancy that compilers report, which take the workgroup size for an upper bound: the
+    /// better of the smallest and the largest workgroup, under the limits of registers.
     pub fn waves_per_simd(&self) -> u32 {
-        let by_lds = self.workgroups_by_lds().map_or(u32::MAX, |workgroups| {
-            (workgroups * self.waves_per_workgroup()).div_ceil(Target::SIMDS_PER_MULTIPROCESSOR)
+        let [smallest, largest] = [1, self.workgroup_size].map(|workgroup_size| {
+            let without_registers = Self {
+                vgprs: 1,
+                sgprs: 1,
+                workgroup_size,
+                ..*self
+            };
+            without_registers.resident_waves_per_simd()
         });
-        self.waves_by_vgprs().min(self.waves_by_sgprs()).min(by_lds)
+        smallest
+            .max(largest)
+            .min(self.waves_by_vgprs())
+            .min(self.waves_by_sgprs())
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use {Target::*, WaveSize::*};
-
-    const SMALL: Footprint = Footprint {
-        target: Gfx942,
-        wave_size: Wave64,
-        vgprs: 8,
-        sgprs: 16,
-        lds_bytes: 0,
-        workgroup_size: 256,
-    };
-
-    #[test]
-    fn register_steps_match_llc() {
-        // The highest register count that gives each number of waves.
-        for (target, wave_size, steps) in [
-            (
-                Gfx942,
-                Wave64,
-                "64:8 72:7 80:6 96:5 128:4 168:3 256:2 512:1",
-            ),
-            (
-                Gfx1030,
-                Wave32,
-                "64:16 80:12 96:10 112:9 128:8 144:7 160:6 192:5 256:4",
-            ),
-            (
-                Gfx1030,
-                Wave64,
-                "32:16 40:12 48:10 56:9 64:8 72:7 80:6 96:5 128:4 168:3 256:2",
-            ),
-            (
-                Gfx1100,
-                Wave32,
-                "96:16 120:12 144:10 168:9 192:8 216:7 240:6 256:5",
-            ),
-            (
-                Gfx1201,
-                Wave64,
-                "48:16 60:12 72:10 84:9 96:8 108:7 120:6 144:5 192:4 252:3 256:2",
-            ),
-        ] {
-            let mut lowest = 1;
-            for (highest, waves) in steps.split(' ').filter_map(|step| step.split_once(':')) {
-                let highest = highest.parse().unwrap();
-                for vgprs in [lowest, highest] {
-                    let kernel = Footprint {
-                        target,
-                        wave_size,
-                        vgprs,
-                        ..SMALL
-                    };
-                    assert_eq!(kernel.waves_per_simd().to_string(), waves, "{kernel:?}");
-                }
-                lowest = highest + 1;
-            }
-        }
-    }
 
     #[test]
     fn lds_limits_whole_workgroups() {
-        let workgroups =
-            |lds_bytes| Footprint { lds_bytes, ..SMALL }.workgroups_per_multiprocessor();
+        let workgroups = |lds_bytes| {
+            let kernel = Footprint {
+                target: Target::Gfx942,
+                wave_size: WaveSize::Wave64,
+                vgprs: 8,
+                sgprs: 16,
+                lds_bytes,
+                workgroup_size: 256,
+            };
+            kernel.workgroups_per_multiprocessor()
+        };
         assert_eq!(
             [0, 16384, 16385, 65536, 65537].map(workgroups),
             [8, 4, 3, 1, 0]

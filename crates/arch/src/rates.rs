@@ -40,9 +40,9 @@ impl Target {
 
     /// How many compute dies (XCDs), each with an L2 of its own, hold this many compute units.
     pub const fn compute_dies(self, compute_units: u32) -> u32 {
-        match self {
-            Self::Gfx942 => compute_units.div_ceil(38),
-            Self::Gfx950 => compute_units.div_ceil(32),
+        match self.facts().cus_per_die {
+            Some(per_die) if compute_units > 8 * per_die => 8,
+            Some(per_die) if compute_units > 0 => compute_units.div_ceil(per_die),
             _ => 1,
         }
     }

@@ -6,16 +6,35 @@ use serde::{Deserialize, Serialize};
 
 use crate::UnknownName;
 
-/// A processor that code is compiled for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Target {
-    Gfx90a,
-    Gfx942,
-    Gfx950,
-    Gfx1030,
-    Gfx1100,
-    Gfx1201,
+/// Declares each target once, with its facts.
+macro_rules! targets {
+    ($($name:ident = $facts:ident,)*) => {
+        /// A processor that code is compiled for.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(rename_all = "lowercase")]
+        pub enum Target {
+            $($name),*
+        }
+
+        impl Target {
+            pub const ALL: [Self; [$(Self::$name),*].len()] = [$(Self::$name),*];
+
+            pub const fn facts(self) -> &'static TargetFacts {
+                match self {
+                    $(Self::$name => &$facts),*
+                }
+            }
+        }
+    };
+}
+
+targets! {
+    Gfx90a = GFX90A,
+    Gfx942 = GFX942,
+    Gfx950 = GFX950,
+    Gfx1030 = GFX1030,
+    Gfx1100 = GFX1100,
+    Gfx1201 = GFX1201,
 }
 
 /// A family of instruction encodings.
@@ -56,11 +75,15 @@ pub struct TargetFacts {
     /// Major, minor and stepping.
     pub version: [u8; 3],
     pub generation: Generation,
+    /// Its number in the flags of an ELF header.
+    pub elf_machine: u8,
     /// The generic target whose code also runs here.
     pub generic: Option<&'static str>,
     /// What HIP compiles for unless told otherwise.
     pub wave_size: WaveSize,
     pub simds_per_cu: u32,
+    /// `None` if it is made as one die.
+    pub cus_per_die: Option<u32>,
     pub max_waves_per_simd: u32,
     /// Registers per lane in one SIMD, for 64-lane waves; 32-lane waves get twice as many.
     pub vgpr_pool: u32,
@@ -77,6 +100,8 @@ pub struct TargetFacts {
 const GFX90A: TargetFacts = TargetFacts {
     name: "gfx90a",
     version: [9, 0, 10],
+    elf_machine: 0x3f,
+    cus_per_die: None,
     generation: Generation::Gfx9,
     generic: None,
     wave_size: WaveSize::Wave64,
@@ -94,6 +119,8 @@ const GFX90A: TargetFacts = TargetFacts {
 const GFX942: TargetFacts = TargetFacts {
     name: "gfx942",
     version: [9, 4, 2],
+    elf_machine: 0x4c,
+    cus_per_die: Some(38),
     generic: Some("gfx9-4-generic"),
     fp8: Some(Fp8Encoding::Fnuz),
     architected_scratch: true,
@@ -103,6 +130,8 @@ const GFX942: TargetFacts = TargetFacts {
 const GFX950: TargetFacts = TargetFacts {
     name: "gfx950",
     version: [9, 5, 0],
+    elf_machine: 0x4f,
+    cus_per_die: Some(32),
     max_lds_bytes: 160 << 10,
     lds_granule_bytes: 1280,
     lds_banks: 64,
@@ -113,6 +142,7 @@ const GFX950: TargetFacts = TargetFacts {
 const GFX1030: TargetFacts = TargetFacts {
     name: "gfx1030",
     version: [10, 3, 0],
+    elf_machine: 0x36,
     generation: Generation::Gfx10,
     generic: Some("gfx10-3-generic"),
     wave_size: WaveSize::Wave32,
@@ -124,6 +154,7 @@ const GFX1030: TargetFacts = TargetFacts {
 const GFX1100: TargetFacts = TargetFacts {
     name: "gfx1100",
     version: [11, 0, 0],
+    elf_machine: 0x41,
     generation: Generation::Gfx11,
     generic: Some("gfx11-generic"),
     vgpr_pool: 768,
@@ -135,6 +166,7 @@ const GFX1100: TargetFacts = TargetFacts {
 const GFX1201: TargetFacts = TargetFacts {
     name: "gfx1201",
     version: [12, 0, 1],
+    elf_machine: 0x4e,
     generation: Generation::Gfx12,
     generic: Some("gfx12-generic"),
     fp8: Some(Fp8Encoding::Ocp),
@@ -142,28 +174,14 @@ const GFX1201: TargetFacts = TargetFacts {
 };
 
 impl Target {
-    pub const ALL: [Self; 6] = [
-        Self::Gfx90a,
-        Self::Gfx942,
-        Self::Gfx950,
-        Self::Gfx1030,
-        Self::Gfx1100,
-        Self::Gfx1201,
-    ];
-
     /// Used when no target is named: one of each wave size.
     pub const DEFAULTS: [Self; 2] = [Self::Gfx942, Self::Gfx1100];
 
-    pub const fn facts(self) -> &'static TargetFacts {
-        match self {
-            Self::Gfx90a => &GFX90A,
-            Self::Gfx942 => &GFX942,
-            Self::Gfx950 => &GFX950,
-            Self::Gfx1030 => &GFX1030,
-            Self::Gfx1100 => &GFX1100,
-            Self::Gfx1201 => &GFX1201,
-        }
-    }
+    /// In work-items.
+    pub const MAX_WORKGROUP_SIZE: u32 = 1024;
+
+    /// Device allocations are padded to a multiple of this, since compilers widen loads.
+    pub const ALLOCATION_PADDING: u64 = 256;
 
     pub const fn name(self) -> &'static str {
         self.facts().name
@@ -176,6 +194,11 @@ impl Target {
     /// CDNA parts have accumulation registers, MFMA and only 64-lane waves; the rest are RDNA.
     pub const fn is_cdna(self) -> bool {
         matches!(self.generation(), Generation::Gfx9)
+    }
+
+    /// How many vector registers one wave can name, accumulation registers included.
+    pub const fn max_vgprs(self) -> u32 {
+        if self.is_cdna() { 512 } else { 256 }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
 
 /// Above any useful size, and small enough that products of two stay far from overflow.
 const LARGEST: u64 = 4096;
-const LARGEST_BLOCK: u32 = 1024;
+const LARGEST_BLOCK: u32 = wavelift_arch::Target::MAX_WORKGROUP_SIZE;
 
 /// A broken rule.
 #[derive(Clone, Debug)]
@@ -312,8 +312,8 @@ impl Rules {
         // CDNA has as many accumulation registers again, until a block puts several waves on a SIMD.
         let facts = target.facts();
         let pool = facts.vgpr_pool * 64 / context.lanes();
-        let available = (pool / algorithm.block.div_ceil(4 * context.lanes()))
-            .min(if target.is_cdna() { 512 } else { 256 });
+        let available =
+            (pool / algorithm.block.div_ceil(4 * context.lanes())).min(target.max_vgprs());
         let [m, n, _] = algorithm.tile;
         let sums = m * n / algorithm.block * geometry.sums.element_bytes / 4;
         let room = (available * 3 / 4).min(256);

@@ -4,6 +4,7 @@ use object::{
     LittleEndian as Le, Object, ObjectSection, elf,
     read::elf::{ElfFile64, FileHeader, ProgramHeader, Rela, SectionHeader, Sym},
 };
+use wavelift_arch::Target;
 
 use crate::{DebugInfo, Error, Frame, Metadata, Result, SourceLine, TargetId, slice};
 
@@ -140,13 +141,9 @@ impl<'a> CodeObject<'a> {
     /// The target in the ELF header, which is what the real loader trusts.
     pub fn target_id(&self) -> Result<TargetId> {
         let flags = self.file.elf_header().e_flags(Le).0;
+        let is_it = |target: &Target| target.facts().elf_machine == flags as u8;
         let processor = match flags & 0xff {
-            0x3f => "gfx90a",
-            0x4c => "gfx942",
-            0x4f => "gfx950",
-            0x36 => "gfx1030",
-            0x41 => "gfx1100",
-            0x4e => "gfx1201",
+            _ if let Some(target) = Target::ALL.into_iter().find(is_it) => target.name(),
             0x53 => "gfx10-3-generic",
             0x54 => "gfx11-generic",
             0x59 => "gfx12-generic",

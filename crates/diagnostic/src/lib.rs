@@ -164,6 +164,11 @@ fn write_stack(f: &mut fmt::Formatter<'_>, stack: &[Frame], line: Option<u32>) -
     }
 }
 
+/// `1 file`, `2 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -54,4 +54,4 @@ pub use observer::{
     source_lane,
 };
 pub use support::{Support, support};
-pub use vector::{cross_lane::swizzle_source, dpp::dpp_source_lane};
+pub use wavelift_isa::lanes::{dpp_source_lane, swizzle_source};

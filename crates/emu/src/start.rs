@@ -9,7 +9,7 @@ use crate::step::Place;
 use crate::wave::{Row, Wave, row, split};
 use crate::{FaultKind, Host, Kernel, Launch};
 
-const MAX_WORKGROUP_ITEMS: u64 = 1024;
+const MAX_WORKGROUP_ITEMS: u64 = wavelift_arch::Target::MAX_WORKGROUP_SIZE as u64;
 const MAX_USER_SGPRS: usize = 32;
 const USUAL_USER_SGPRS: usize = 16;
 

@@ -85,15 +85,7 @@ pub(crate) fn merge_chunk(old: &mut Chunk, new: &Chunk, mask: u32) {
     *old = merged;
 }
 
-/// The set bits of a lane mask, lowest first.
-#[inline(always)]
-pub(crate) fn lanes(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % 64);
-        mask &= mask.wrapping_sub(1);
-        lane
-    })
-}
+pub(crate) use wavelift_isa::lanes::bits as lanes;
 
 /// Each chunk up to the last active one, with its 16 bits of the mask.
 #[inline(always)]

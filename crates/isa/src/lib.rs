@@ -4,11 +4,14 @@
 mod decode;
 mod descriptor;
 mod instruction;
+pub mod lanes;
 pub mod layout;
 mod print;
 mod table;
+mod wait;
 
 pub use decode::decode;
 pub use descriptor::*;
 pub use instruction::*;
 pub use table::{Class, Opcode, Slot, opcodes};
+pub use wait::WaitCounts;

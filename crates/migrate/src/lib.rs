@@ -14,6 +14,7 @@ mod dependencies;
 mod edit;
 mod error;
 mod estimate;
+mod headers;
 mod hip;
 mod hipify;
 mod outcome;

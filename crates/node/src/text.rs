@@ -32,7 +32,4 @@ pub(crate) fn quoted(text: &str) -> String {
     shown + "`"
 }
 
-/// `1 GPU`, `8 GPUs`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
+pub(crate) use wavelift_diagnostic::count as counted;

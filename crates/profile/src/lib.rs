@@ -21,11 +21,4 @@ pub use shuffle::permute_lane;
 /// The size of a line in the L1 and the L2.
 pub const LINE_BYTES: u64 = 128;
 
-/// The lanes of a mask, lowest first.
-pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % 64);
-        mask &= mask.wrapping_sub(1);
-        lane
-    })
-}
+pub use wavelift_isa::lanes::bits as lanes_of;

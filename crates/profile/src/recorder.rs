@@ -78,7 +78,7 @@ impl Recorder {
                 compute_units: gpu.compute_units,
             },
             load_address,
-            dies: gpu.target.compute_dies(gpu.compute_units).clamp(1, 8),
+            dies: gpu.target.compute_dies(gpu.compute_units),
             counts: Mutex::default(),
             spent: (!self.folder.join(EXACT_FILE).exists()).then(AtomicU64::default),
             begins_with_branch: AtomicBool::new(false),

@@ -1,20 +1,11 @@
 //! Samples the lane maps of cross-lane instructions.
 
-use wavelift_arch::{Generation, Target};
+use wavelift_arch::Target;
 use wavelift_emu::WaveView;
+pub use wavelift_isa::lanes::permute_lane;
 use wavelift_isa::{Body, Instruction, Operand, VectorForm};
 
 use crate::{MAX_SAMPLES, ShuffleSample, lanes_of};
-
-/// The lane that `lane` names with a byte address in `ds_permute` or `ds_bpermute`.
-#[inline]
-pub fn permute_lane(target: Target, wave_lanes: u32, lane: u32, address: u32) -> u8 {
-    let reach = match target.generation() {
-        Generation::Gfx10 | Generation::Gfx11 => 31,
-        Generation::Gfx9 | Generation::Gfx12 => wave_lanes - 1,
-    };
-    (lane & !reach | address >> 2 & reach) as u8
-}
 
 pub(crate) fn is_shuffle(instruction: &Instruction) -> bool {
     match &instruction.body {

@@ -73,7 +73,7 @@ impl Drop for Charge {
 }
 
 impl Device {
-    pub const MAX_WORKGROUP_SIZE: u32 = 1024;
+    pub const MAX_WORKGROUP_SIZE: u32 = Target::MAX_WORKGROUP_SIZE;
 
     pub(crate) fn new(
         config: &'static Config,

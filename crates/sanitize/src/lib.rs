@@ -25,6 +25,7 @@ mod workgroup;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use wavelift_diagnostic::{Finding, Frame};
+use wavelift_isa::lanes::bits;
 use wavelift_protocol::sanitizer::Suppression;
 
 pub use code::{Image, Kernel};
@@ -76,16 +77,6 @@ type HostPlace = Arc<dyn Backtrace>;
 /// The embedder reports a panic where it catches it, so a poisoned lock need not raise another.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The set bits of a mask, lowest first.
-#[inline(always)]
-fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (mask != 0).then(|| mask.trailing_zeros() as usize % 64);
-        mask &= mask.wrapping_sub(1);
-        bit
-    })
 }
 
 /// A mask of the lowest `count` bits; all of them from 64 on.

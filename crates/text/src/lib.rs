@@ -1,10 +1,14 @@
-//! Reads text files however they were saved.
+//! Reads text files however they were saved, and tells sources by their names.
+
+mod source_kind;
 
 use std::{
     fs::File,
     io::{self, Read},
     path::Path,
 };
+
+pub use source_kind::SourceKind;
 
 /// Reads a file of at most `mebibytes`. A larger one, or a device that never ends, gives
 /// [`io::ErrorKind::FileTooLarge`] with a message that names the limit.
@@ -22,6 +26,11 @@ pub fn read_bytes(path: &Path, mebibytes: u64) -> io::Result<Vec<u8>> {
 /// [`read_bytes`], then [`decode`].
 pub fn read(path: &Path, mebibytes: u64) -> io::Result<String> {
     read_bytes(path, mebibytes).map(|bytes| decode(&bytes))
+}
+
+/// A file that a program's line tables name, for showing. They can name any path, a pipe too.
+pub fn read_named_source(path: &Path) -> Option<String> {
+    path.is_file().then(|| read(path, 16).ok())?
 }
 
 /// Decodes UTF-8 or UTF-16 by its byte-order mark, and anything else that is not UTF-8 as Latin-1.

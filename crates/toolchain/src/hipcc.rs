@@ -2,6 +2,8 @@
 
 use std::{ffi::OsString, path::Path};
 
+use wavelift_text::SourceKind;
+
 use wavelift_arch::Target;
 
 /// Options whose value is the next argument, which is therefore no input file.
@@ -46,10 +48,12 @@ const STOP_BEFORE_LINKING: &[&str] = &[
 
 /// The language in which `hipcc` compiles a file; none for objects and libraries.
 fn language_of(file: &Path) -> Option<&'static str> {
-    match file.extension()?.to_str()? {
-        "hip" | "cu" | "cuh" | "cpp" | "cc" | "cxx" | "c++" | "C" => Some("hip"),
-        "c" => Some("c"),
-        _ => None,
+    match SourceKind::of(file)? {
+        SourceKind::C => Some("c"),
+        SourceKind::Header => None,
+        SourceKind::Hip | SourceKind::Cuda | SourceKind::CudaHeader | SourceKind::Cpp => {
+            Some("hip")
+        }
     }
 }
 

@@ -125,9 +125,7 @@ impl Libraries {
 
 /// Whether a file is a source or a header, by its name.
 pub fn is_code(file: &Path) -> bool {
-    const EXTENSIONS: &str = "c cc cpp cxx c++ C cu hip h hh hpp hxx cuh inc inl ipp tpp";
-    let extension = file.extension().unwrap_or_default();
-    EXTENSIONS.split(' ').any(|known| extension == known)
+    wavelift_text::SourceKind::of(file).is_some()
 }
 
 fn availability(

@@ -13,8 +13,6 @@ use wavelift_report::{Change, Migration, Report};
 
 use crate::commands::explain;
 
-const MAX_SOURCE_BYTES: u64 = 8 << 20;
-
 #[derive(clap::Args)]
 pub struct DocumentArgs {
     /// Also write the report to this file, as one self-contained HTML page
@@ -55,10 +53,10 @@ impl DocumentArgs {
         report.codes = &codes;
         report.root = std::env::current_dir().unwrap_or_default();
         if let Some(path) = &self.html {
-            write(path, &report.html(&source))?;
+            write(path, report.html(&source))?;
         }
         if let Some(path) = &self.sarif {
-            write(path, &report.sarif())?;
+            write(path, report.sarif())?;
         }
         Ok(())
     }
@@ -68,13 +66,7 @@ impl DocumentArgs {
 fn source(file: &str) -> Option<String> {
     let path = Path::new(file);
     (wavelift_verify::is_code(path) || wavelift_verify::is_build_file(path))
-        .then(|| text_of(path))?
-}
-
-fn text_of(path: &Path) -> Option<String> {
-    let about = fs::metadata(path).ok()?;
-    (about.is_file() && about.len() <= MAX_SOURCE_BYTES).then_some(())?;
-    Some(wavelift_text::decode(&fs::read(path).ok()?))
+        .then(|| wavelift_text::read_named_source(path))?
 }
 
 pub fn migration(report: &wavelift_migrate::Report) -> Migration<'_> {
@@ -115,13 +107,13 @@ pub fn check(path: &Path) -> Result<()> {
 }
 
 /// Replaces the file whole or not at all.
-pub fn write(path: &Path, text: &str) -> Result<()> {
+pub fn write(path: &Path, text: impl AsRef<[u8]>) -> Result<()> {
     let written = if is_stream(path) {
         fs::write(path, text)
     } else {
         let mut draft = draft_beside(path)?;
         draft
-            .write_all(text.as_bytes())
+            .write_all(text.as_ref())
             .and_then(|()| Ok(draft.persist(path).map(drop)?))
     };
     written.with_context(|| format!("cannot write {}", path.display()))

@@ -4,6 +4,7 @@ mod analysis;
 mod commands;
 mod documents;
 mod machine;
+mod origins;
 mod output;
 mod runtime;
 mod sanitize;

@@ -9,6 +9,7 @@ use std::{
 use anyhow::{Context, Result};
 use serde::Serialize;
 use wavelift_diagnostic::Finding;
+pub use wavelift_diagnostic::count;
 
 /// The version of every JSON report. Keys are added within a version, and never changed.
 pub const JSON_VERSION: u32 = 1;
@@ -86,9 +87,4 @@ pub fn report_error(error: &anyhow::Error) -> ExitCode {
         _ if error.is::<wavelift_toolchain::Error>() => ExitCode::FAILURE,
         _ => BAD_USAGE.into(),
     }
-}
-
-/// `1 file`, `2 files`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

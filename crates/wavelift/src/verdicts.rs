@@ -31,7 +31,7 @@ impl ReportArgs {
     }
 
     pub fn write_junit(&self, report: &Report) -> Result<()> {
-        let write = |path| documents::write(path, &junit(&report.results));
+        let write = |path| documents::write(path, junit(&report.results));
         self.junit.as_deref().map_or(Ok(()), write)
     }
 }

@@ -50,8 +50,8 @@ fn check(
     let folder = tempfile::tempdir()?;
     let executable = folder.path().join(program);
     let source = format!(
-        "{}/../tests/differential/{program}.hip",
-        env!("CARGO_MANIFEST_DIR")
+        "{}/tests/differential/{program}.hip",
+        crate::repository().display()
     );
     let architecture = format!("--offload-arch={target}");
     let mut arguments = vec![

@@ -27,8 +27,8 @@ pub fn run(matching: &str) -> Result<()> {
     let mut passed = 0;
     for (program, targets) in PROGRAMS {
         let source = format!(
-            "{}/../tests/matrix/{program}.hip",
-            env!("CARGO_MANIFEST_DIR")
+            "{}/tests/matrix/{program}.hip",
+            crate::repository().display()
         );
         for &target in targets {
             for (wave, flags) in &WAVES[..if target.is_cdna() { 1 } else { 2 }] {

@@ -1,4 +1,4 @@
-use wavelift_emu::dpp_source_lane;
+use wavelift_isa::lanes::dpp_source_lane;
 use wavelift_profile::lanes_of;
 
 use super::Drafts;

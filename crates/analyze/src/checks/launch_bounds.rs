@@ -1,4 +1,4 @@
-use wavelift_arch::Footprint;
+use wavelift_arch::{Footprint, Target};
 
 use super::{Drafts, register_spill};
 use crate::model::occupancy::vgpr_budget;
@@ -14,7 +14,10 @@ threads, and 512 for 256. A launch with more threads than the bound is refused."
 /// With the largest workgroup that the compiler allowed for.
 pub(super) fn as_built(subject: &Subject) -> Footprint {
     Footprint {
-        workgroup_size: subject.resources.max_workgroup_size.clamp(1, 1024),
+        workgroup_size: subject
+            .resources
+            .max_workgroup_size
+            .clamp(1, Target::MAX_WORKGROUP_SIZE),
         ..subject.footprint
     }
 }
@@ -37,7 +40,7 @@ pub(super) fn looser(subject: &Subject) -> Option<(u32, u32)> {
     };
     let launched = subject.run.iter().flat_map(|run| &run.counts.shapes);
     let largest = launched
-        .map(|launch| threads(&launch.shape).clamp(1, 1024))
+        .map(|launch| threads(&launch.shape).clamp(1, Target::MAX_WORKGROUP_SIZE))
         .max();
     let is_looser = |&(_, budget): &(u32, u32)| budget > vgpr_budget(&built);
     largest.map(with_budget).filter(is_looser).or_else(|| {

@@ -1,5 +1,5 @@
-use wavelift_arch::Generation;
-use wavelift_isa::Body;
+use wavelift_arch::{Generation, Target};
+use wavelift_isa::{Body, WaitCounts};
 
 use super::Drafts;
 use crate::code::{Op, vgprs};
@@ -15,19 +15,16 @@ finishes each instruction at once, so a run does not show this. It comes from in
 const MAX_DISTANCE: usize = 512;
 
 /// How many LDS instructions may still be under way after `op`, if it waits for them.
-fn waits_until(generation: Generation, op: &Op) -> Option<u16> {
+fn waits_until(target: Target, op: &Op) -> Option<u16> {
     let count = op.immediate()?;
-    match (op.name(), generation) {
-        ("s_waitcnt", Generation::Gfx9) => Some(count >> 8 & 15).filter(|&count| count < 15),
-        ("s_waitcnt", Generation::Gfx10) => Some(count >> 8 & 63),
-        ("s_waitcnt", _) => Some(count >> 4 & 63),
-        ("s_waitcnt_lgkmcnt", _) => Some(count & 63),
-        (name, _) => name.ends_with("dscnt").then_some(count & 63),
+    match op.name() {
+        "s_waitcnt" => Some(WaitCounts::decode(target, count).lgkm)
+            .filter(|&count| count < WaitCounts::unlimited(target).lgkm),
+        name => (name == "s_waitcnt_lgkmcnt" || name.ends_with("dscnt")).then_some(count & 63),
     }
 }
 
 pub(super) fn check(subject: &Subject, drafts: &mut Drafts) {
-    let generation = subject.target.generation();
     for (index, op) in subject.ops() {
         let Body::Lds(access) = &op.instruction.body else {
             continue;
@@ -39,7 +36,7 @@ pub(super) fn check(subject: &Subject, drafts: &mut Drafts) {
         // They finish in order.
         let (result, mut later) = (vgprs(access.dst), 0);
         for (distance, next) in subject.code.after(index).take(MAX_DISTANCE).enumerate() {
-            let is_done = waits_until(generation, next).is_some_and(|left| left <= later);
+            let is_done = waits_until(subject.target, next).is_some_and(|left| left <= later);
             if is_done || next.name() == "s_wait_idle" {
                 break;
             } else if next.reads(&result) {
@@ -48,7 +45,7 @@ pub(super) fn check(subject: &Subject, drafts: &mut Drafts) {
                     next.name(),
                     op.name()
                 );
-                let wait = match generation {
+                let wait = match subject.target.generation() {
                     Generation::Gfx12 => "s_wait_dscnt 0",
                     _ => "s_waitcnt lgkmcnt(0)",
                 };

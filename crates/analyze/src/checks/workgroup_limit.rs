@@ -1,3 +1,5 @@
+use wavelift_arch::Target;
+
 use super::Drafts;
 use crate::subject::Subject;
 
@@ -9,7 +11,7 @@ promises more."
 
 pub(super) fn check(subject: &Subject, drafts: &mut Drafts) {
     let threads = subject.resources.max_workgroup_size;
-    if threads > 1024 {
+    if threads > Target::MAX_WORKGROUP_SIZE {
         let cause = format!("it is built for {threads} threads in a workgroup");
         drafts.kernel(
             0.0,

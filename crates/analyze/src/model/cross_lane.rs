@@ -1,7 +1,7 @@
 //! Finds the fastest instruction that moves values between lanes in a given way.
 
 use wavelift_arch::Target;
-use wavelift_emu::dpp_source_lane;
+use wavelift_isa::lanes::dpp_source_lane;
 
 /// The lane that each lane of a wave reads; `None` where the lane is inactive.
 pub(crate) type Sources = Vec<Option<u8>>;

@@ -12,28 +12,10 @@ pub(crate) enum Size {
 }
 
 fn waves(footprint: &Footprint, size: Size) -> u32 {
-    let resident = |workgroup_size| {
-        let footprint = Footprint {
-            workgroup_size,
-            ..*footprint
-        };
-        let waves = footprint.workgroups_per_multiprocessor() * footprint.waves_per_workgroup();
-        waves.div_ceil(Target::SIMDS_PER_MULTIPROCESSOR)
-    };
-    if size == Size::Launched {
-        return resident(footprint.workgroup_size);
+    match size {
+        Size::Launched => footprint.resident_waves_per_simd(),
+        Size::AtMost => footprint.waves_per_simd(),
     }
-    // As compilers do: the better of the smallest and the largest workgroup, and then registers.
-    let unlimited = |workgroup_size| Footprint {
-        vgprs: 1,
-        sgprs: 1,
-        workgroup_size,
-        ..*footprint
-    };
-    let by_lds = [1, footprint.workgroup_size].map(|size| waves(&unlimited(size), Size::Launched));
-    (by_lds[0].max(by_lds[1]))
-        .min(footprint.waves_by_vgprs())
-        .min(footprint.waves_by_sgprs())
 }
 
 /// The largest amount up to `limit` for which `allows` holds, as it does for all smaller ones.
@@ -62,15 +44,10 @@ fn steps(limit: u32, waves_at: impl Fn(u32) -> u32) -> Vec<Step> {
     steps
 }
 
-/// How many vector registers one wave can name.
-fn max_vgprs(target: Target) -> u32 {
-    if target.is_cdna() { 512 } else { 256 }
-}
-
 /// The most vector registers that a kernel can have if one workgroup must fit.
 pub(crate) fn vgpr_budget(footprint: &Footprint) -> u32 {
     let needed = (footprint.waves_per_workgroup()).div_ceil(Target::SIMDS_PER_MULTIPROCESSOR);
-    most(max_vgprs(footprint.target), |vgprs| {
+    most(footprint.target.max_vgprs(), |vgprs| {
         Footprint {
             vgprs,
             ..*footprint
@@ -129,7 +106,7 @@ pub(crate) fn occupancy(footprint: &Footprint, size: Size) -> Occupancy {
         max_waves_per_simd: facts.max_waves_per_simd,
         limited_by,
         next_step,
-        vgpr_steps: steps(max_vgprs(footprint.target), by_vgprs),
+        vgpr_steps: steps(footprint.target.max_vgprs(), by_vgprs),
         lds_steps: steps(facts.max_lds_bytes, by_lds),
     }
 }

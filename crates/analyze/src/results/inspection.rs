@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 use wavelift_arch::Target;
+use wavelift_diagnostic::count;
 
 use super::Advice;
 
@@ -229,8 +230,7 @@ impl fmt::Display for NextStep {
         let needed = savings.iter().filter(|(amount, ..)| *amount > 0);
         for (place, (amount, noun, rest)) in needed.enumerate() {
             let word = if place == 0 { "save" } else { "and" };
-            let plural = if *amount == 1 { "" } else { "s" };
-            write!(f, "{word} {amount} {noun}{plural}{rest} ")?;
+            write!(f, "{word} {}{rest} ", count(*amount as usize, noun))?;
         }
         write!(f, "for {} waves", self.waves_per_simd)
     }

@@ -111,7 +111,7 @@ pub(super) fn estimate(kernel: &Kernel, problem: &Problem) -> Score {
             0.0
         };
     let vgprs = (held_bytes / 4.0) as u32 / algorithm.block + OTHER_REGISTERS;
-    let limit = if kernel.target().is_cdna() { 512 } else { 256 };
+    let limit = kernel.target().max_vgprs();
     // What does not fit goes to memory and back in every step.
     let spilled = Work {
         memory_bytes: f64::from(vgprs.saturating_sub(limit) * algorithm.block * 8),

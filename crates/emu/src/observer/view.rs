@@ -3,10 +3,12 @@
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHasher;
-use wavelift_isa::{Body, Instruction, VectorForm};
+use wavelift_isa::{
+    Body, Instruction, VectorForm,
+    lanes::{dpp_source_lane, dpp8_source_lane, swizzle_source},
+};
 
 use crate::step::Group;
-use crate::vector::{cross_lane, dpp};
 use crate::wave::{Wave, row, slot};
 use crate::{Access, Space};
 
@@ -119,12 +121,12 @@ impl<'a> WaveView<'a> {
 pub fn source_lane(instruction: &Instruction, lane: u32) -> Option<u32> {
     match &instruction.body {
         Body::Vector(alu) => match alu.form {
-            VectorForm::Dpp16(control) => dpp::dpp_source_lane(control.control, lane),
-            VectorForm::Dpp8 { selectors, .. } => Some(dpp::selected_lane(selectors, lane)),
+            VectorForm::Dpp16(control) => dpp_source_lane(control.control, lane),
+            VectorForm::Dpp8 { selectors, .. } => Some(dpp8_source_lane(selectors, lane)),
             _ => Some(lane),
         },
         Body::Lds(access) if instruction.mnemonic == "ds_swizzle_b32" => {
-            Some(cross_lane::swizzle_source(access.offset.into(), lane))
+            Some(swizzle_source(access.offset.into(), lane))
         }
         _ => Some(lane),
     }

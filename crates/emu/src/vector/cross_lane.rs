@@ -1,6 +1,7 @@
 //! Instructions that move values between lanes.
 
-use wavelift_arch::{Generation, WaveSize};
+use wavelift_arch::WaveSize;
+use wavelift_isa::lanes::{permute_reach, swizzle_source};
 use wavelift_isa::{LdsAccess, VectorAlu};
 
 use super::gather::{LaneMap, Missing, gather, shuffle};
@@ -157,26 +158,6 @@ fn swap_blocks(lowering: &mut Lowering, alu: &VectorAlu, block: usize) -> Lowere
     Ok(())
 }
 
-/// The lane that `lane` reads under a `ds_swizzle_b32` pattern.
-pub fn swizzle_source(pattern: u32, lane: u32) -> u32 {
-    let (group, own, low_field, middle_field) =
-        (lane & 32, lane % 32, pattern & 31, pattern >> 5 & 31);
-    group
-        | match pattern {
-            0xe000.. => own.reverse_bits() >> 27 >> low_field.count_ones() | own & low_field,
-            0xc000.. => {
-                let distance = if pattern >> 10 & 1 == 0 {
-                    middle_field
-                } else {
-                    32 - middle_field
-                };
-                own & low_field | ((own + distance) % 32) & !low_field
-            }
-            0x8000.. => own & !3 | pattern >> (own % 4 * 2) & 3,
-            _ => (own & low_field | middle_field) ^ pattern >> 10 & 31,
-        }
-}
-
 /// The `ds_` instructions that use the LDS crossbar and no memory.
 pub(crate) fn lower_crossbar(lowering: &mut Lowering, name: &str, access: &LdsAccess) -> Lowered {
     let (result, address) = (
@@ -190,16 +171,7 @@ pub(crate) fn lower_crossbar(lowering: &mut Lowering, name: &str, access: &LdsAc
         lowering.copy(result, Source::Row(swizzled));
         return Ok(());
     }
-    // On gfx10 and gfx11 the two halves of a 64-lane wave cannot reach each other.
-    let is_split = matches!(
-        lowering.target().generation(),
-        Generation::Gfx10 | Generation::Gfx11
-    );
-    let reach = if is_split {
-        31
-    } else {
-        lowering.setting.wave_size.lanes() - 1
-    };
+    let reach = permute_reach(lowering.target(), lowering.setting.wave_size.lanes());
     let other =
         move |lane: u32, address: u32| lane & !reach | address.wrapping_add(offset) >> 2 & reach;
     let from = lowering.rows(access.data[0], 1)?;

@@ -182,22 +182,10 @@ pub fn hipDeviceGetAttribute(value: Ptr<i32>, attribute: u32, ordinal: i32) -> R
         }
         hipDeviceAttributeCanUseStreamWaitValue | hipDeviceAttributeFineGrainSupport => 1,
         hipDeviceAttributeWallClockRate => 100_000,
-        hipDeviceAttributeNumberOfXccs => match device.target() {
-            Target::Gfx942 | Target::Gfx950 => device
-                .gpu
-                .compute_units
-                .div_ceil(38)
-                .next_multiple_of(2)
-                .min(8) as i32,
-            _ => 1,
-        },
-        hipDeviceAttributeMaxAvailableVgprsPerThread => {
-            if device.target().is_cdna() {
-                512
-            } else {
-                256
-            }
+        hipDeviceAttributeNumberOfXccs => {
+            device.target().compute_dies(device.gpu.compute_units) as i32
         }
+        hipDeviceAttributeMaxAvailableVgprsPerThread => device.target().max_vgprs() as i32,
         // These two are pointers.
         hipDeviceAttributeHdpMemFlushCntl | hipDeviceAttributeHdpRegFlushCntl => {
             return value.cast().set(0u64);

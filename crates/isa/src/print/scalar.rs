@@ -1,8 +1,9 @@
 //! Scalar instructions, and the many syntaxes of their 16-bit field.
 
-use wavelift_arch::{Generation, Target};
+use wavelift_arch::Target;
 
 use super::{Line, operand};
+use crate::WaitCounts;
 use crate::{
     ScalarAlu,
     layout::{Encoding, Field},
@@ -53,13 +54,15 @@ fn bits(value: u16, low: u32, width: u32) -> u16 {
 }
 
 fn wait_counts(target: Target, value: u16) -> String {
-    let split_vm = bits(value, 0, 4) | bits(value, 14, 2) << 4;
-    let (vm, exp, lgkm, lgkm_limit) = match target.generation() {
-        Generation::Gfx9 => (split_vm, bits(value, 4, 3), bits(value, 8, 4), 15),
-        Generation::Gfx10 => (split_vm, bits(value, 4, 3), bits(value, 8, 6), 63),
-        _ => (bits(value, 10, 6), bits(value, 0, 3), bits(value, 4, 6), 63),
-    };
-    let counts = [("vm", vm, 63), ("exp", exp, 7), ("lgkm", lgkm, lgkm_limit)];
+    let (own, most) = (
+        WaitCounts::decode(target, value),
+        WaitCounts::unlimited(target),
+    );
+    let counts = [
+        ("vm", own.vm, most.vm),
+        ("exp", own.exp, most.exp),
+        ("lgkm", own.lgkm, most.lgkm),
+    ];
     let waits = counts.iter().any(|(_, count, limit)| count != limit);
     let shown: Vec<_> = counts
         .iter()

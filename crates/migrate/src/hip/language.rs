@@ -30,7 +30,7 @@ pub(super) fn rewrite(file: &mut Rewriter, device_code: &DeviceCode) {
         }
     }
     for token in 0..source.tokens.len() {
-        if is_chevron(source, token, "<")
+        if source.is_chevron(token, "<")
             && source.before(token, 1) != "operator"
             && file.is_cuda(token)
         {
@@ -128,17 +128,13 @@ fn launch_bounds(file: &mut Rewriter, token: usize) {
     }
 }
 
-fn is_chevron(source: &Source, token: usize, bracket: &str) -> bool {
-    (token..token + 3).all(|part| source.text(part) == bracket)
-}
-
 /// nvcc takes `<< <` and `>> >`, which is how some editors format a launch.
 fn close_up_launch(file: &mut Rewriter, open: usize) {
     let source = file.source;
     let statement = (open + 3..source.tokens.len())
-        .take_while(|&token| source.text(token) != ";" && !is_chevron(source, token, "<"));
+        .take_while(|&token| source.text(token) != ";" && !source.is_chevron(token, "<"));
     let close = statement
-        .filter(|&token| is_chevron(source, token, ">"))
+        .filter(|&token| source.is_chevron(token, ">"))
         .find(|&token| source.text(token + 3) != ">");
     let Some(close) = close else { return };
     for (first, text) in [(open, "<<<"), (close, ">>>")] {

@@ -5,18 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use super::rtc;
+use crate::headers::{self, Headers, embed};
 use crate::tree::{Entry, SUPPORT_FOLDER};
 
 /// Brings what nvcc declares by itself.
 pub const PRELUDE: &str = "prelude.h";
 
-macro_rules! embed {
-    ($($name:literal),* $(,)?) => {
-        &[$(($name, include_str!(concat!("../../../../include/wavelift/", $name)))),*]
-    };
-}
-
-const HEADERS: &[(&str, &str)] = embed![
+const HEADERS: Headers = embed!["wavelift":
     "array.h",
     "bfloat16.h",
     "blas.h",
@@ -72,21 +67,10 @@ pub fn closure(wanted: impl IntoIterator<Item = &'static str>) -> Vec<(PathBuf, 
 fn with_includes(
     wanted: impl IntoIterator<Item = &'static str>,
 ) -> BTreeMap<&'static str, &'static str> {
-    let mut pending: Vec<_> = wanted.into_iter().collect();
-    let mut found = BTreeMap::new();
-    while let Some(name) = pending.pop() {
-        if name == rtc::TABLES {
-            found.insert(name, rtc_tables());
-        } else if let Some(&(_, text)) = HEADERS.iter().find(|&&(own, _)| own == name)
-            && found.insert(name, text).is_none()
-        {
-            let includes = text
-                .lines()
-                .filter_map(|line| line.strip_prefix("#include \""));
-            pending.extend(includes.filter_map(|rest| rest.split('"').next()));
-        }
-    }
-    found
+    headers::with_includes(wanted, |name| match name {
+        rtc::TABLES => Some(rtc_tables()),
+        _ => headers::text_of(HEADERS, name),
+    })
 }
 
 fn rtc_tables() -> &'static str {
@@ -150,4 +134,14 @@ pub fn has_ptx_instruction(name: &str) -> bool {
             .collect()
     });
     NAMES.contains(&name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_header_is_carried() {
+        headers::assert_all_are_listed(HEADERS, "wavelift");
+    }
 }

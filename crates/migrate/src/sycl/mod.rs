@@ -117,7 +117,9 @@ fn rewrite(input: &Input, extension: &str) -> Outcome {
         if with_sycl.contains(&number) && !project.files.is_included(number) && !is_shared_with_c {
             file.need(support::PRELUDE);
         }
-        file.refuse_c();
+        if is_shared_with_c {
+            file.refuse_c();
+        }
         includes::add(&mut file, is_shared_with_c);
         needed.extend(&file.text.support);
         let hip::PortedFile { text, findings, .. } = file.text.finish();

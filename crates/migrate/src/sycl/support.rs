@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use crate::headers::{self, Headers, embed};
 use crate::tree::{Entry, SUPPORT_FOLDER};
 
 pub const FOLDER: &str = "sycl";
@@ -13,13 +14,7 @@ pub const MODULE: &str = "sycl.cmake";
 /// narrowing in braces.
 pub const FLAGS: &str = "-fsycl -fp-model=precise -fno-strict-aliasing -fno-sycl-id-queries-fit-in-int -Wno-c++11-narrowing";
 
-macro_rules! embed {
-    ($($name:literal),* $(,)?) => {
-        &[$(($name, include_str!(concat!("../../../../include/wavelift/sycl/", $name)))),*]
-    };
-}
-
-const HEADERS: &[(&str, &str)] = embed![
+const HEADERS: Headers = embed!["wavelift/sycl":
     "../ptx_values.h",
     "atomics.hpp",
     "blas.hpp",
@@ -55,18 +50,12 @@ pub fn place(header: &str) -> PathBuf {
 
 /// `wanted` and what those include, by their place in the output.
 pub fn closure(wanted: impl IntoIterator<Item = &'static str>) -> Vec<(PathBuf, &'static str)> {
-    let (mut pending, mut found) = (Vec::from_iter(wanted), BTreeMap::new());
-    while let Some(name) = pending.pop() {
-        if let Some(&(_, text)) = HEADERS.iter().find(|&&(own, _)| own == name)
-            && found.insert(place(name), text).is_none()
-        {
-            let includes = text
-                .lines()
-                .filter_map(|line| line.strip_prefix("#include \""));
-            pending.extend(includes.filter_map(|rest| rest.strip_suffix('"')));
-        }
-    }
-    found.into_iter().collect()
+    let found = headers::with_includes(wanted, |name| headers::text_of(HEADERS, name));
+    let placed: BTreeMap<_, _> = found
+        .into_iter()
+        .map(|(name, text)| (place(name), text))
+        .collect();
+    placed.into_iter().collect()
 }
 
 /// Whether `entry` was put in the input by an earlier migration.
@@ -79,6 +68,11 @@ pub fn is_header(entry: &Entry) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_header_is_carried() {
+        headers::assert_all_are_listed(HEADERS, "wavelift/sycl");
+    }
 
     #[test]
     fn cmake_passes_the_same_flags_as_make() {

@@ -237,6 +237,11 @@ impl Source {
     }
 
     /// `define`, `if` and so on.
+    /// Whether three of `bracket` start at `token`, as around a launch's configuration.
+    pub fn is_chevron(&self, token: usize, bracket: &str) -> bool {
+        (token..token + 3).all(|part| self.text(part) == bracket)
+    }
+
     pub fn keyword(&self, directive: &Directive) -> &str {
         self.text(directive.start + 1)
     }

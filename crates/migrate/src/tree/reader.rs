@@ -12,15 +12,13 @@ use super::in_place::{JOURNAL, is_unfinished};
 use super::{
     Content, Entry, Input, Reading, SUPPORT_FOLDER, locate, resolve, route, shared_folder,
 };
+use wavelift_text::SourceKind;
+
 use crate::build::{self, BuildFile, System};
 use crate::rules::Rules;
 use crate::syntax::Source;
 use crate::{Error, Options, codes, parallel, single_tree};
 
-const SOURCE_EXTENSIONS: [&str; 18] = [
-    "cu", "cuh", "c", "cc", "cpp", "cxx", "c++", "h", "hh", "hpp", "hxx", "h++", "inl", "inc",
-    "ipp", "tpp", "tcc", "txx",
-];
 const VERSION_CONTROL: [&str; 3] = [".git", ".hg", ".svn"];
 /// Headers installed here belong to the system, not to the project.
 const SYSTEM_FOLDERS: [&str; 3] = ["/usr/include", "/usr/local", "/opt"];
@@ -96,10 +94,8 @@ fn has_source_name(path: &Path) -> bool {
     } else {
         path.to_owned()
     };
-    let extension = name.extension().unwrap_or_default();
-    SOURCE_EXTENSIONS
-        .iter()
-        .any(|known| extension.eq_ignore_ascii_case(known))
+    let kind = SourceKind::of(Path::new(&name.as_os_str().to_ascii_lowercase()));
+    kind.is_some_and(|kind| kind != SourceKind::Hip)
 }
 
 struct Reader<'a> {

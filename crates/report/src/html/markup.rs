@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+pub(super) use wavelift_diagnostic::count;
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Markup(pub String);
 
@@ -105,11 +107,6 @@ pub(super) fn prose(text: &str) -> Markup {
 /// The attribute that makes `<details>` start unfolded.
 pub(super) fn open_if(is_open: bool) -> Option<Markup> {
     is_open.then(|| html!(r#" open="""#))
-}
-
-/// `1 file`, `2 files`.
-pub(super) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// Three digits and a metric prefix: `12.3 k`.

@@ -15,8 +15,7 @@ use super::{
 };
 use crate::{Device, Error, Result, device::Charge, ipc::SharedFile};
 
-/// Compilers widen loads past the end of an object, so kernels may touch this much padding.
-const PADDING: u64 = 256;
+const PADDING: u64 = wavelift_arch::Target::ALLOCATION_PADDING;
 
 pub enum Kind {
     Device,

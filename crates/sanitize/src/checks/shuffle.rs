@@ -4,10 +4,9 @@
 //! minimum does not. The upper lanes of a correct reduction also read lanes that are not there, so
 //! the shuffle is reported only when such a result is used.
 
-use wavelift_arch::Generation;
 use wavelift_diagnostic::Finding;
 use wavelift_emu::{Space, source_lane};
-use wavelift_isa::{Body, Operand};
+use wavelift_isa::{Body, Operand, lanes::permute_lane};
 use wavelift_protocol::sanitizer::INACTIVE_LANE;
 
 use crate::{
@@ -24,18 +23,17 @@ use crate::{
 pub(crate) fn source(actor: &Actor, plan: &Plan, lane: usize) -> Option<usize> {
     match &plan.instruction.body {
         Body::Lds(access) if access.data[0].is_some() => {
-            let is_split = matches!(
-                actor.launch.kernel.target.generation(),
-                Generation::Gfx10 | Generation::Gfx11
-            );
-            let reach = if is_split {
-                31
-            } else {
-                actor.view.lane_count() - 1
-            };
-            let address =
-                actor.value_in(access.address, lane) as usize + usize::from(access.offset);
-            Some(lane & !reach | (address / 4) & reach)
+            let address = actor.value_in(access.address, lane) as u32;
+            let (target, lanes) = (actor.launch.kernel.target, actor.view.lane_count() as u32);
+            Some(
+                permute_lane(
+                    target,
+                    lanes,
+                    lane as u32,
+                    address.wrapping_add(access.offset.into()),
+                )
+                .into(),
+            )
         }
         Body::Vector(alu) if plan.instruction.mnemonic.starts_with("v_permlane") => {
             let other_row = if plan.instruction.mnemonic.contains("x16") {

@@ -5,7 +5,7 @@
 //! is first followed through the code; only if some path misses the wait are its waves traced.
 
 use wavelift_arch::{Generation, Target};
-use wavelift_isa::{Body, Instruction, Operand};
+use wavelift_isa::{Body, Instruction, Operand, WaitCounts};
 use wavelift_protocol::sanitizer::MISSING_WAIT;
 
 use crate::{
@@ -33,10 +33,9 @@ fn limits(target: Target, instruction: &Instruction) -> [Option<u16>; 4] {
         |vector: Option<u16>, shared| [vector, shared, shared, vector.filter(|_| target.is_cdna())];
     match (name, target.generation()) {
         ("_idle", _) | ("cnt", Generation::Gfx12) => [Some(0); 4],
-        ("cnt", Generation::Gfx11) => both(field(10, 6), field(4, 6)),
-        ("cnt", generation) => {
-            let lgkm = field(8, if generation == Generation::Gfx9 { 4 } else { 6 });
-            both(Some(all & 15 | all >> 14 << 4), lgkm)
+        ("cnt", _) => {
+            let counts = WaitCounts::decode(target, all);
+            both(Some(counts.vm), Some(counts.lgkm))
         }
         ("cnt_vmcnt" | "_loadcnt", _) => both(Some(all), None),
         ("cnt_lgkmcnt", _) => both(None, Some(all)),

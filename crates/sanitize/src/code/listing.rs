@@ -3,7 +3,7 @@
 use std::hash::Hash;
 
 use rustc_hash::FxHashSet;
-use wavelift_isa::{Body, Instruction, decode};
+use wavelift_isa::{Body, Instruction, ScalarAlu, decode};
 
 use super::{Kernel, operands};
 
@@ -61,8 +61,25 @@ impl Listing {
         (index + 1..all.len()).take(REACH).find(uses)
     }
 
+    /// The instruction whose line this one has, if it has lost its own. All of a clause get the line
+    /// of its first, which is surely wrong where an atomic and a plain access meet.
+    pub fn lender_of_line(&self, index: usize) -> Option<usize> {
+        let is_atomic = |index: usize| self.instructions[index].mnemonic.contains("_atomic_");
+        let first = (1..index).rev().take(8).find(|&first| {
+            let clause = &self.instructions[first - 1];
+            let reaches = |alu: &ScalarAlu| {
+                alu.immediate
+                    .is_some_and(|more| first + usize::from(more % 64) >= index)
+            };
+            clause.mnemonic == "s_clause"
+                && matches!(&clause.body, Body::Scalar(alu) if reaches(alu))
+        });
+        let first = first.filter(|&first| is_atomic(first) != is_atomic(index));
+        first.or_else(|| self.pointer_load(index))
+    }
+
     /// For a scalar load, the scalar load just before it that gave its address.
-    pub fn pointer_load(&self, index: usize) -> Option<usize> {
+    fn pointer_load(&self, index: usize) -> Option<usize> {
         const REACH: usize = 16;
         let is_load =
             |index: &usize| matches!(self.instructions[*index].body, Body::ScalarMemory(_));

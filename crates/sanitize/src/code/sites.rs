@@ -72,8 +72,7 @@ impl Sites {
         let frames = |site: &Site| {
             let at = |pc: u64| pc.wrapping_sub(*base);
             let better = site.kernel.listing(site.pc).and_then(|(listing, index)| {
-                // A scalar load can lose its line, and then has that of the load of its pointer.
-                let is_borrowed = listing.pointer_load(index).is_some_and(|earlier| {
+                let is_borrowed = listing.lender_of_line(index).is_some_and(|earlier| {
                     debug.frames(at(site.pc)) == debug.frames(at(listing.address(earlier)))
                 });
                 let own = debug.frames(at(site.pc));

@@ -15,7 +15,7 @@ use crate::{Backtrace, HostPlace, Sanitizer, lock, low_bits};
 pub(super) const PAGE_BYTES: u64 = 64 * LINE_BYTES;
 const CHUNK_PAGES: u64 = 512;
 /// The emulator lets a kernel touch an allocation up to a multiple of this, and faults beyond.
-const PADDING: u64 = 256;
+const PADDING: u64 = wavelift_arch::Target::ALLOCATION_PADDING;
 const REMEMBERED_FREES: usize = 1 << 16;
 
 /// Who reaches some memory without the sanitizer seeing it.

@@ -7,6 +7,8 @@ use regex::Regex;
 use super::abridged;
 use crate::{Status, TargetResult, codes};
 
+const LINES_BEFORE_ERROR: usize = 3;
+
 /// A project that built itself did so in a copy; `own_build` holds that folder and the original.
 pub(crate) fn build_failed(
     result: &mut TargetResult,
@@ -41,6 +43,13 @@ pub(crate) fn build_failed(
     } else {
         "fix the source, or pass what the build needs with -I, -D or --flag"
     };
+    // A project's own build may print pages of progress and warnings before its first error.
+    let before = &messages[..first
+        .as_ref()
+        .filter(|_| own_build.is_some())
+        .map_or(0, |error| error.get_match().start())];
+    let lead_in = before.split_inclusive('\n').rev().take(LINES_BEFORE_ERROR);
+    let shown = &messages[before.len() - lead_in.map(str::len).sum::<usize>()..];
     let mut finding = codes::BUILD_FAILED.finding(cause, remedy);
     if let Some((file, line)) = first.and_then(|e| Some((e.get(1)?, e[2].parse().ok()?))) {
         let file = Path::new(file.as_str());
@@ -57,6 +66,24 @@ pub(crate) fn build_failed(
         );
     }
     result.status = Status::BuildFailed;
-    result.stderr = abridged(messages);
+    result.stderr = abridged(shown);
     result.findings.push(finding);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_log_is_shown_from_just_before_its_first_error() {
+        let mut result = TargetResult::new("app", crate::Platform::SyclCpu, Path::new("logs"));
+        let end = "one\ntwo\nthree\na.cu:7:1: error: no\nafter\n";
+        let folder = Path::new("project");
+        build_failed(
+            &mut result,
+            &("progress\n".repeat(500) + end),
+            Some((folder, folder)),
+        );
+        assert_eq!(result.stderr, end);
+    }
 }

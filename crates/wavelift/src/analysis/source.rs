@@ -1,7 +1,6 @@
 //! Builds a source's device code for `inspect`.
 
 use std::{
-    collections::HashMap,
     ffi::OsString,
     fs,
     path::{Path, PathBuf},
@@ -9,12 +8,12 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use diffy::Line;
 use wavelift_analyze::{Inspection, Options, compiler_refusal};
 use wavelift_arch::Target;
+use wavelift_text::SourceKind;
 use wavelift_toolchain::Toolchain;
 
-use crate::output::print_findings;
+use crate::{origins::Origins, output::print_findings};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {
@@ -26,11 +25,14 @@ pub enum Language {
 
 impl Language {
     pub fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()? {
-            "hip" | "cpp" | "cc" | "cxx" | "h" | "hpp" => Some(Self::Hip),
-            "cu" | "cuh" => Some(Self::Cuda),
-            "s" | "S" => Some(Self::Assembly),
-            _ => None,
+        match SourceKind::of(path) {
+            Some(SourceKind::Hip | SourceKind::Cpp | SourceKind::Header) => Some(Self::Hip),
+            Some(SourceKind::Cuda | SourceKind::CudaHeader) => Some(Self::Cuda),
+            Some(SourceKind::C) => None,
+            None => path
+                .extension()?
+                .eq_ignore_ascii_case("s")
+                .then_some(Self::Assembly),
         }
     }
 }
@@ -45,20 +47,16 @@ pub fn inspect(
     let name = path.display().to_string();
     let folder = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
     let (mut source, mut include_dirs) = (std::path::absolute(path)?, include_dirs.to_vec());
-    let mut originals = None;
+    let mut migrated = None;
     if language == Language::Cuda {
         let copy = folder.path().canonicalize()?.join("hip");
         let mut how = wavelift_migrate::Options::default();
-        how.include_dirs = include_dirs;
+        (how.include_dirs, how.keep_texts) = (include_dirs, true);
         let mut migration = wavelift_migrate::migrate(&[path.to_owned()], &copy, &how)?;
         migration.findings.retain(|finding| finding.is_error());
         print_findings(&migration.findings);
-        (source, include_dirs) = (migration.outputs.remove(0), migration.include_dirs);
-        originals = Some(Originals {
-            copy,
-            root: migration.root,
-            lines: HashMap::new(),
-        });
+        (source, include_dirs) = (migration.outputs[0].clone(), migration.include_dirs.clone());
+        migrated = Some((migration, copy));
     }
 
     let mut targets = match (&options.targets[..], language) {
@@ -117,8 +115,9 @@ pub fn inspect(
     };
     inspection.file = name;
     inspection.findings.splice(..0, refusals);
-    if let Some(originals) = &mut originals {
-        inspection.relocate(|file, line| originals.relocate(file, line));
+    if let Some((migration, copy)) = &migrated {
+        let mut origins = Origins::new(migration, copy);
+        inspection.relocate(|file, line| origins.map_line(file, line));
     }
     Ok(inspection)
 }
@@ -171,65 +170,4 @@ fn declared_target(path: &Path) -> Result<Target> {
             path.display()
         )
     })
-}
-
-/// Leads from the migrated copy of a CUDA source back to the user's files.
-struct Originals {
-    copy: PathBuf,
-    root: PathBuf,
-    /// For each line of a migrated file, that of its original.
-    lines: HashMap<PathBuf, Vec<u32>>,
-}
-
-impl Originals {
-    fn relocate(&mut self, file: &mut String, line: &mut u32) {
-        let Ok(relative) = Path::new(file).strip_prefix(&self.copy) else {
-            return;
-        };
-        let original = self.root.join(relative);
-        let lines = self.lines.entry(original.clone()).or_insert_with(|| {
-            let texts = fs::read(&original).ok().zip(fs::read(&*file).ok());
-            texts.map_or(Vec::new(), |(before, after)| {
-                original_lines(&before, &after)
-            })
-        });
-        if let Some(&found) = lines.get(line.wrapping_sub(1) as usize) {
-            *line = found;
-        }
-        *file = original.display().to_string();
-    }
-}
-
-/// Rewritten lines are paired from the end of each change, since migration adds lines before them.
-fn original_lines(before: &[u8], after: &[u8]) -> Vec<u32> {
-    let mut options = diffy::DiffOptions::new();
-    let patch = options.set_context_len(0).create_patch_bytes(before, after);
-    let (mut lines, mut next) = (Vec::new(), 1);
-    for hunk in patch.hunks() {
-        let count = |is_kind: fn(&Line<[u8]>) -> bool| {
-            hunk.lines().iter().filter(|line| is_kind(line)).count() as u32
-        };
-        let removed = count(|line| matches!(line, Line::Delete(_)));
-        let added = count(|line| matches!(line, Line::Insert(_)));
-        // An empty range names the line before it.
-        let start = hunk.old_range().start() as u32 + u32::from(removed == 0);
-        lines.extend(next..start);
-        next = start + removed;
-        lines.extend(
-            (1..=added)
-                .rev()
-                .map(|back| next.saturating_sub(back).max(start)),
-        );
-    }
-    lines.extend(next..=before.split(|&byte| byte == b'\n').count() as u32);
-    lines
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn lines_lead_back_past_insertions_and_rewrites() {
-        let lines = super::original_lines(b"a\nb\nc\nd", b"include\nA\nb\nnew\nc\nd");
-        assert_eq!(lines, [1, 1, 2, 3, 3, 4]);
-    }
 }

@@ -107,7 +107,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
             .push((moved(&one.file), flags.collect()));
     }
     if verify.checks.sanitize && !args.migration.in_place {
-        verification.origins = Some(crate::sanitize::Origins::new(migrated, out));
+        verification.origins = Some(crate::origins::Origins::new(migrated, out));
     }
     verify.draft_plan(&migrated.outputs[0])?;
     let verification = verification.verify(&migrated.outputs, &migrated.include_dirs)?;

@@ -100,7 +100,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             "exit_code": status.code(),
             "findings": evidence.findings,
         });
-        crate::documents::write(path, &format!("{report:#}\n"))?;
+        crate::documents::write(path, format!("{report:#}\n"))?;
     }
     if !evidence.attached && status.success() {
         progress("the program never used the emulated HIP runtime");

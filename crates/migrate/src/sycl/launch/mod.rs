@@ -34,20 +34,16 @@ impl Launch {
     }
 }
 
-fn is_chevron(source: &Source, token: usize, bracket: &str) -> bool {
-    source.words(token..token + 3).all(|part| part == bracket)
-}
-
 pub fn find(source: &Source) -> impl Iterator<Item = Launch> {
     let opens = (1..source.tokens.len()).filter(|&token| {
-        is_chevron(source, token, "<") && !matches!(source.before(token, 1), "operator" | "<")
+        source.is_chevron(token, "<") && !matches!(source.before(token, 1), "operator" | "<")
     });
     opens.filter_map(|open| {
         let mut close = open + 3;
-        while !is_chevron(source, close, ">") || source.text(close + 3) == ">" {
+        while !source.is_chevron(close, ">") || source.text(close + 3) == ">" {
             if close >= source.tokens.len()
                 || source.text(close) == ";"
-                || is_chevron(source, close, "<")
+                || source.is_chevron(close, "<")
             {
                 return None;
             }
@@ -124,7 +120,7 @@ fn candidates(file: &File, start: usize) -> Vec<Vec<u8>> {
         .names()
         .filter(|(_, name)| file.project.kernels.contains_key(name))
     {
-        let is_launch = is_chevron(source, token + 1, "<");
+        let is_launch = source.is_chevron(token + 1, "<");
         let end = source.closing_angle(token + 1).unwrap_or(token) + 1;
         let is_address = !is_launch
             && matches!(source.text(end), ";" | "," | ")" | "}" | ":")

@@ -81,15 +81,9 @@ pub(super) fn write_source(folder: &Path, program: &Program) -> Result<String> {
 
 /// Writes the whole file or nothing, and gives its path.
 pub(super) fn write(folder: &Path, name: &str, bytes: &[u8]) -> Result<String> {
-    let (path, draft) = (
-        folder.join(name),
-        folder.join(format!(".{name}.{}", std::process::id())),
-    );
-    fs::create_dir_all(folder)
-        .and_then(|()| fs::write(&draft, bytes))
-        .and_then(|()| fs::rename(&draft, &path))
-        .inspect_err(|_| drop(fs::remove_file(&draft)))
-        .with_context(|| format!("cannot write {}", path.display()))?;
+    let path = folder.join(name);
+    fs::create_dir_all(folder).with_context(|| format!("cannot write {}", path.display()))?;
+    crate::documents::write(&path, bytes)?;
     Ok(path.display().to_string())
 }
 

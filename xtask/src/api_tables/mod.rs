@@ -3,6 +3,8 @@
 //! CUDA's headers say which names exist. A counterpart is proposed by hipify-perl or by the
 //! library's prefix rule, and is kept only if the preprocessed ROCm headers declare it.
 
+mod headers;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,8 +13,11 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
-const TABLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../crates/migrate/tables");
-const SUPPORT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../include/wavelift");
+use self::headers::{Declared, declarations, without_prose, words};
+use crate::repository;
+
+const TABLES: &str = "crates/migrate/tables";
+const SUPPORT: &str = "include/wavelift";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,9 +42,6 @@ struct Library {
     prefixes: Vec<(String, String)>,
     declared: Declared,
 }
-
-/// Names, each with the numbers of parameters of the functions so named.
-type Declared = BTreeMap<String, BTreeSet<usize>>;
 
 pub fn run(args: &Args) -> Result<()> {
     let libraries = libraries(&args.cuda_include)?;
@@ -84,7 +86,9 @@ pub fn run(args: &Args) -> Result<()> {
 
     for row in rows_of("adapted.tsv")? {
         let exists = match row.get(3).filter(|header| *header != "-") {
-            Some(header) => words(&read(&Path::new(SUPPORT).join(header))?).contains(&row[2]),
+            Some(header) => {
+                words(&read(&repository().join(SUPPORT).join(header))?).contains(&row[2])
+            }
             None => {
                 ["-", "__HIPCC_RTC__"].contains(&row[2].as_str())
                     || hip.support.contains_key(&row[2])
@@ -99,7 +103,7 @@ pub fn run(args: &Args) -> Result<()> {
         );
     }
     check_coverage(&proposals, &owners, &hip)?;
-    let path = Path::new(TABLES).join("names.tsv");
+    let path = repository().join(TABLES).join("names.tsv");
     if args.check {
         ensure!(
             read(&path)? == table,
@@ -186,7 +190,7 @@ fn read(path: &Path) -> Result<String> {
 }
 
 fn rows_of(table: &str) -> Result<Vec<Vec<String>>> {
-    let text = read(&Path::new(TABLES).join(table))?;
+    let text = read(&repository().join(TABLES).join(table))?;
     let rows = text
         .lines()
         .filter(|line| !line.is_empty() && !line.starts_with('#'));
@@ -270,13 +274,16 @@ fn preprocess_rocm(compiler: &[String]) -> Result<String> {
 }
 
 fn support_names() -> Result<BTreeMap<String, String>> {
-    let mut headers = fs::read_dir(SUPPORT)?
+    let mut headers = fs::read_dir(repository().join(SUPPORT))?
         .map(|entry| Ok(entry?.file_name()))
         .collect::<Result<Vec<_>>>()?;
+    headers.retain(|header| repository().join(SUPPORT).join(header).is_file());
     headers.sort();
     let mut names = BTreeMap::new();
     for header in headers {
-        for word in words(&without_prose(&read(&Path::new(SUPPORT).join(&header))?)?) {
+        for word in words(&without_prose(&read(
+            &repository().join(SUPPORT).join(&header),
+        )?)?) {
             names
                 .entry(word)
                 .or_insert_with(|| header.to_string_lossy().into_owned());
@@ -306,97 +313,11 @@ fn hipify_pairs(script: &str) -> Result<BTreeMap<String, String>> {
     Ok(pairs)
 }
 
-/// Without comments, strings and line splices.
-fn without_prose(text: &str) -> Result<String> {
-    let prose = Regex::new(r#"(?s)/\*.*?\*/|//[^\n]*|"(?:[^"\\\n]|\\.)*"|\\\r?\n"#)?;
-    Ok(prose.replace_all(text, " ").into_owned())
-}
-
-/// Words, and the punctuation that shapes declarations.
-fn tokens_of(text: &str) -> impl Iterator<Item = &str> {
-    let in_word = |character: char| character.is_ascii_alphanumeric() || character == '_';
-    text.split_inclusive(move |character| !in_word(character))
-        .flat_map(move |piece| {
-            let (word, mark) = piece.split_at(
-                piece
-                    .find(|character| !in_word(character))
-                    .unwrap_or(piece.len()),
-            );
-            [word, if "#(){},;*".contains(mark) { mark } else { "" }]
-                .into_iter()
-                .filter(|token| !token.is_empty())
-        })
-}
-
-fn words(text: &str) -> BTreeSet<String> {
-    tokens_of(text)
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .map(str::to_owned)
-        .collect()
-}
-
-/// Macros, enumerators, and what is named outside all parentheses, bodies and structures.
-fn declarations(text: &str) -> Declared {
-    let mut declared = Declared::new();
-    let mut tokens = Vec::new();
-    for line in text.lines() {
-        match tokens_of(line).collect::<Vec<_>>()[..] {
-            ["#", "define", name, ..] => {
-                declared.entry(name.to_owned()).or_default();
-            }
-            ["#", ..] => {}
-            ref code => tokens.extend(code),
-        }
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_support_headers_can_be_read() {
+        let names = super::support_names().unwrap();
+        assert_eq!(names["waveliftCtxEnablePeerAccess"], "driver.h");
     }
-    // For each open bracket, whether the names in it are visible outside.
-    let mut open: Vec<bool> = Vec::new();
-    for (at, &token) in tokens.iter().enumerate() {
-        let before = &tokens[at.saturating_sub(4)..at];
-        let head = before
-            .rsplit(|&earlier| matches!(earlier, ";" | "{" | "}" | ")"))
-            .next()
-            .unwrap_or_default();
-        match token {
-            "{" => open.push(
-                head.iter()
-                    .any(|&word| matches!(word, "enum" | "extern" | "namespace")),
-            ),
-            // The name of a pointer to a function is in parentheses.
-            "(" => open.push(
-                tokens[at + 1..].iter().take(2).any(|&next| next == "*")
-                    && tokens[at + 1..].iter().take(4).any(|&next| next == ")")
-                    && before.contains(&"typedef"),
-            ),
-            ")" | "}" => drop(open.pop()),
-            "," | ";" | "*" => {}
-            name if open.iter().all(|&visible| visible) => {
-                declared
-                    .entry(name.to_owned())
-                    .or_default()
-                    .extend(parameter_count(&tokens[at + 1..]));
-            }
-            _ => {}
-        }
-    }
-    declared
-}
-
-fn parameter_count(after_name: &[&str]) -> Option<usize> {
-    match after_name {
-        ["(", ")", ..] | ["(", "void", ")", ..] => return Some(0),
-        ["(", ..] => {}
-        _ => return None,
-    }
-    let (mut depth, mut count) = (0, 1);
-    for &token in after_name {
-        match token {
-            "(" => depth += 1,
-            ")" if depth == 1 => return Some(count),
-            ")" => depth -= 1,
-            "," if depth == 1 => count += 1,
-            _ => {}
-        }
-    }
-    None
 }
