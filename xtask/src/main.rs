@@ -13,6 +13,7 @@ mod instructions;
 mod kernels;
 mod libraries;
 mod llvm;
+mod manual;
 mod migrate_speed;
 mod nodes;
 mod opcodes;
@@ -50,6 +51,8 @@ enum Task {
     Install(install::Args),
     /// Regenerate docs/instructions.md from what the emulator can translate
     Instructions,
+    /// Run every command that the manual shows
+    Manual(manual::Args),
     /// Time `migrate` against hipify-perl, and on inputs of up to 50 MB
     MigrateSpeed(migrate_speed::Args),
     /// Port and run programs that use hipBLAS, hipRAND, hipCUB, rocThrust and GoogleTest (1 GB to fetch)
@@ -101,6 +104,7 @@ fn main() -> anyhow::Result<()> {
         Task::TorchTable(args) => torch_table::run(&args),
         Task::Variables => variables::run(),
         Task::Conformance(args) => conformance::run(&args),
+        Task::Manual(args) => manual::run(&args),
         Task::MigrateSpeed(args) => migrate_speed::run(&args),
         Task::Libraries(args) => libraries::run(&args),
         Task::Report => report::run(),

@@ -10,7 +10,6 @@ use crate::syntax::{Kind, Source};
 
 pub(super) fn rewrite(file: &mut Rewriter, device_code: &DeviceCode) {
     let source = file.source;
-    let mut loop_ends = HashSet::new();
     let mut type_parameters = HashSet::new();
     for (token, name) in file.names() {
         match name {
@@ -19,10 +18,6 @@ pub(super) fn rewrite(file: &mut Rewriter, device_code: &DeviceCode) {
             }
             "register" if !file.has_extension("c") => drop_register(file, token),
             "__launch_bounds__" => launch_bounds(file, token),
-            "do" => loop_ends.extend(source.closing(token + 1).map(|close| close + 1)),
-            "while" if device_code.contains(token) => {
-                spin_wait(file, token, loop_ends.contains(&token))
-            }
             _ if source.text(token + 1) == "<" && source.before(token, 1) == "::" => {
                 dependent_template(file, token, &type_parameters)
             }
@@ -145,42 +140,5 @@ fn close_up_launch(file: &mut Rewriter, open: usize) {
         {
             file.edits.replace(bytes, text);
         }
-    }
-}
-
-/// Flags a loop that only waits: for a lock, or for memory to change.
-fn spin_wait(file: &mut Rewriter, token: usize, ends_a_do: bool) {
-    let source = file.source;
-    let Some(close) = source.closing(token + 1) else {
-        return;
-    };
-    let condition = token + 2..close;
-    // An exchange with a constant takes a lock; one with a computed value is a lock-free update.
-    let takes_lock = condition.clone().any(|call| {
-        let text = source.text(call);
-        let is_constant = |value: &Range<usize>| source.is(value.start, Kind::Number);
-        (text.starts_with("atomicCAS") || text.starts_with("atomicExch"))
-            && source
-                .arguments(call + 1)
-                .is_some_and(|all| all.iter().skip(1).all(is_constant))
-    });
-    let body = close + 1 + usize::from(source.text(close + 1) == "{");
-    let is_idle = !ends_a_do
-        && matches!(
-            source.text(body),
-            ";" | "}" | "__nanosleep" | "__threadfence"
-        );
-    let makes_progress = condition.clone().any(|part| {
-        let text = source.text(part);
-        text == "="
-            || text.starts_with("clock")
-            || (matches!(text, "+" | "-") && source.text(part + 1) == text)
-    });
-    if takes_lock || (is_idle && !makes_progress) {
-        let finding = codes::SPIN_WAIT.finding(
-            "this loop never ends if it waits for another thread of the same 64-lane wave",
-            "if it can, do the work inside the loop; `wavelift explain spin-wait` shows how",
-        );
-        file.report(token, finding);
     }
 }

@@ -9,6 +9,7 @@ mod overloads;
 pub mod ptx;
 mod rtc;
 pub mod rules;
+mod spin_wait;
 mod statuses;
 mod support;
 mod vectors;
@@ -90,6 +91,7 @@ pub fn port(input: &Input) -> Ported {
         libraries::rewrite(&mut file, &usage);
         let device_code = DeviceCode::of(source);
         language::rewrite(&mut file, &device_code);
+        spin_wait::check(&mut file, &device_code);
         vectors::complete_initializers(&mut file, &vectors);
         overloads::rewrite(&mut file, &vectors);
         ptx::rewrite(&mut file, &device_code);

@@ -77,6 +77,9 @@ fn locks_and_waits_are_flagged_but_lock_free_loops_are_not() {
            do { n++; } while (atomicExch(lock, 1)); // warning spin-wait
            do { seen = old; old = atomicCAS(lock, seen, seen + 1); } while (seen != old);
            while (atomicCAS(lock, old, old * 2) != old) old = *lock;
+           while (busy) { if (lane == 1) busy = (atomicOr(lock, 8) & 8); busy = all(busy); } // warning spin-wait
+           do { old = atomicCAS(lock, 0, 1); } while (old != 0); // warning spin-wait
+           while (old) { old = atomicCAS(lock, 0, 1); if (!old) n++, atomicExch(lock, 0); }
            while (text[n++]);
            child<<<1, 1>>>(); // error device-launch
          }

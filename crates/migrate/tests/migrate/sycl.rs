@@ -211,3 +211,16 @@ fn damaged_sources_are_migrated_without_a_panic() {
         assert!(!Ported::new(&[("a.cu", &text)]).text("a.cpp").is_empty());
     }
 }
+
+#[test]
+fn a_c_file_is_refused_only_if_it_is_compiled_as_c() {
+    let part: (&str, &[u8]) = ("part.c", b"void f(void *p) { cudaFree(p); }");
+    assert_eq!(
+        Ported::new(&[part]).findings(),
+        [("unsupported-construct", 1)]
+    );
+    assert_eq!(
+        Ported::new(&[part, ("a.cu", b"#include \"part.c\"")]).findings(),
+        []
+    );
+}

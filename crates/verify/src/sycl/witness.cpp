@@ -74,7 +74,9 @@ void record_built() {
       const uint32_t opcode = word & 0xffff;
       if (word >> 16 == 0 || opcode < extension || opcode > capability || (opcode > extension + 1 && opcode < memory_model)) break;
       const std::string name = opcode == entry_point ? readable(&bytes[at + 12]) : "";
-      if (!name.empty()) names += (names.empty() ? "" : ",") + quoted(name);
+      // oneDPL builds many variants of each algorithm, and picks among them at run time.
+      if (!name.empty() && name.find("oneapi3dpl") == name.npos && name.find("oneapi::dpl") == name.npos)
+        names += (names.empty() ? "" : ",") + quoted(name);
     }
   }
   record("kernels-built", "\"names\":[" + names + "]");

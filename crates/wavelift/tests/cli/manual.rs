@@ -57,7 +57,7 @@ fn the_tutorial_does_what_it_shows() {
     }
 }
 
-/// These need the reader's own project, so they run only as far as reading their arguments.
+/// These take minutes, so here they run only as far as reading their arguments. `cargo xtask manual` runs them whole.
 #[test]
 fn every_other_command_is_understood() {
     let (folder, mut commands) = (project(&[]), 0);

@@ -1,0 +1,3 @@
+cmake_minimum_required(VERSION 3.21)
+project(app LANGUAGES CXX CUDA)
+add_executable(app main.cu)

@@ -1,0 +1,2 @@
+app: main.cu
+	nvcc -O2 main.cu -o app
