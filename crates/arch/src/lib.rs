@@ -1,4 +1,13 @@
 //! The one table of AMD GPU targets and products, and machines built from them.
+//!
+//! ```
+//! use wavelift_arch::{Product, Target};
+//!
+//! let target: Target = "gfx942".parse()?;
+//! assert_eq!(target.facts().wave_size.lanes(), 64);
+//! assert_eq!(Product::find("mi300x").map(|product| product.target), Some(target));
+//! # Ok::<(), wavelift_arch::UnknownName>(())
+//! ```
 
 mod lds;
 mod machine;

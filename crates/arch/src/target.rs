@@ -46,6 +46,7 @@ pub enum Generation {
     Gfx12,
 }
 
+/// How many lanes run in lock step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum WaveSize {
     Wave32,

@@ -32,6 +32,7 @@ pub struct Segment<'a> {
     pub is_executable: bool,
 }
 
+/// A named address, counted from where the object is loaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Symbol<'a> {
     /// Mangled. A kernel's code is `NAME`, and its descriptor is the variable `NAME.kd`.
@@ -41,6 +42,7 @@ pub struct Symbol<'a> {
     pub len: u64,
 }
 
+/// What a [`Symbol`] names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SymbolKind {
     Function,

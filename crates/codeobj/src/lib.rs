@@ -2,6 +2,21 @@
 //!
 //! [`find_bundles`] takes any file that holds device code. A [`Bundle`] has one entry for each
 //! target, and an entry's bytes are a [`CodeObject`].
+//!
+//! ```no_run
+//! use wavelift_codeobj::{CodeObject, find_bundles};
+//!
+//! let program = std::fs::read("app")?;
+//! for bundle in find_bundles(&program)? {
+//!     let bundle = bundle?;
+//!     for entry in bundle.entries() {
+//!         for kernel in CodeObject::parse(bundle.code(entry))?.metadata()?.kernels {
+//!             println!("{} on {}: {} bytes of LDS", kernel.name, entry.target_id, kernel.lds_bytes);
+//!         }
+//!     }
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod bundle;
 mod elf;

@@ -5,6 +5,7 @@ use object::{Object, ObjectSection, ObjectSymbol};
 
 use crate::{Result, demangle, elf};
 
+/// A line that the line tables name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SourceLine {
     pub file: String,

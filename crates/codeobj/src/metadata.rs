@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use crate::{Error, Result};
 
+/// The whole note of one code object.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct Metadata {
     /// A triple and a target id.
@@ -16,6 +17,7 @@ pub struct Metadata {
     pub printf_formats: Vec<String>,
 }
 
+/// One kernel's arguments, and the resources that it needs.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct KernelMetadata {
     /// Mangled.
@@ -58,6 +60,7 @@ pub struct KernelMetadata {
     pub spilled_vgprs: u32,
 }
 
+/// A place in a kernel's argument block, for the program or the runtime to fill.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct Argument {
     #[serde(rename = ".offset")]

@@ -15,6 +15,7 @@ pub struct Fault {
     pub wave: u32,
 }
 
+/// Why a launch stopped before its end.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum FaultKind {
     #[error("invalid {access} of {bytes} bytes at {space} address {address:#x} by lane {lane}")]
@@ -46,6 +47,7 @@ pub enum FaultKind {
     InvalidLaunch(&'static str),
 }
 
+/// The memory that an address is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Space {
     Global,
@@ -53,6 +55,7 @@ pub enum Space {
     Scratch,
 }
 
+/// What an instruction does to memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     Read,

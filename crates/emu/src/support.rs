@@ -7,6 +7,7 @@ use crate::Cpu;
 use crate::lower::{Lowering, Refusal, Setting};
 use crate::mode::Mode;
 
+/// How faithfully the emulator runs an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Support {
     /// It does what the instruction set manual says.

@@ -38,6 +38,7 @@ impl fmt::Debug for Origin {
     }
 }
 
+/// An instruction's operands and modifiers, by the unit that runs it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Body {
     Scalar(ScalarAlu),
@@ -64,6 +65,7 @@ pub mod sgpr {
 /// Accumulation register `a0` is vector register 256.
 pub const FIRST_AGPR: u16 = 256;
 
+/// Registers or a constant that an instruction reads or writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operand {
     Sgpr {
@@ -122,6 +124,7 @@ pub struct ScalarAlu {
     pub immediate: Option<u16>,
 }
 
+/// SMEM: one address for the whole wave, and scalar registers for the data.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ScalarMemory {
     pub data: Option<Operand>,
@@ -165,6 +168,7 @@ impl VectorAlu {
     }
 }
 
+/// The encoding of a vector instruction, with what only that encoding can say.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum VectorForm {
     #[default]
@@ -179,6 +183,7 @@ pub enum VectorForm {
     Mfma(Mfma),
 }
 
+/// Sub-dword addressing: which bytes of each register take part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sdwa {
     pub src: [Select; 2],
@@ -203,6 +208,7 @@ pub enum UnusedBits {
     Preserve,
 }
 
+/// The first source comes from another lane; see [`crate::lanes::dpp_source_lane`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dpp16 {
     /// The 9-bit control code. The decoder refuses one that the target lacks.
@@ -213,6 +219,7 @@ pub struct Dpp16 {
     pub fetch_inactive: bool,
 }
 
+/// The modifiers of a matrix multiplication on CDNA.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Mfma {
     pub cbsz: u8,
@@ -222,6 +229,7 @@ pub struct Mfma {
     pub scales: Option<[Operand; 2]>,
 }
 
+/// DS: an access to LDS, or a use of its crossbar.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LdsAccess {
     pub dst: Option<Operand>,

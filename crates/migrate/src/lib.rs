@@ -4,6 +4,17 @@
 //! which knows CUDA and no target language. `hip` and `sycl` turn what they found into edits, and `build`
 //! does the same for Makefiles and CMake files. `single_tree` turns those edits into few enough
 //! to keep the CUDA build.
+//!
+//! ```
+//! let folder = tempfile::tempdir()?;
+//! let (source, output) = (folder.path().join("free.cu"), folder.path().join("hip"));
+//! std::fs::write(&source, "void release(void *p) { cudaFree(p); }")?;
+//!
+//! let report = wavelift_migrate::migrate(&[source], &output, &Default::default())?;
+//! assert!(!report.has_errors());
+//! assert!(std::fs::read_to_string(output.join("free.cu"))?.contains("hipFree(p)"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod api;
 mod build;

@@ -25,6 +25,7 @@ pub enum Change {
     Remove(String),
 }
 
+/// How provisioning ended.
 #[derive(Clone, Debug)]
 pub enum Outcome {
     /// The root is not the plan's system, so nothing was set up. The code is AgentBaker's.

@@ -70,7 +70,11 @@ pub struct BadSuppression {
 impl Suppression {
     /// Blank lines and those that start with `#` are skipped.
     pub fn parse_all(text: &str) -> Result<Vec<Self>, BadSuppression> {
-        let lines = (1..).zip(text.lines().map(str::trim));
+        let lines = (1..).zip(
+            text.lines()
+                .flat_map(|line| line.split('\r'))
+                .map(str::trim),
+        );
         let rules = lines.filter(|(_, rule)| !rule.is_empty() && !rule.starts_with('#'));
         let parse =
             |(line, rule)| Self::parse(rule).map_err(|cause| BadSuppression { line, cause });
@@ -176,6 +180,14 @@ mod tests {
         assert!(!is_covered(&rules, "out-of-bounds", "scan_step()", 120));
         assert!(is_covered(&rules, "out-of-bounds", "f()", 12));
         assert!(is_covered(&rules, "leak", "", 1));
+    }
+
+    #[test]
+    fn any_line_ending_ends_a_comment() {
+        for end in ["\n", "\r\n", "\r"] {
+            let rules = Suppression::parse_all(&format!("# known{end}leak:*{end}")).unwrap();
+            assert!(is_covered(&rules, "leak", "", 1));
+        }
     }
 
     #[test]

@@ -7,6 +7,7 @@ use std::{
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// Why there is no verdict. A build or a run that fails is a [`crate::TargetResult`] instead.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

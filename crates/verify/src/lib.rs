@@ -67,6 +67,7 @@ pub struct Request {
     pub shard: Shard,
 }
 
+/// How programs are run and judged.
 #[derive(Clone, Debug)]
 pub struct RunOptions {
     pub gpus: usize,

@@ -8,6 +8,7 @@ use wavelift_diagnostic::Finding;
 
 use crate::{CaseResult, LibraryUse};
 
+/// The verdict in one word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
@@ -89,6 +90,7 @@ impl fmt::Display for Platform {
     }
 }
 
+/// The verdict on one program or test for one target, with its evidence.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct TargetResult {

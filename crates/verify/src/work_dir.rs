@@ -14,6 +14,7 @@ use crate::{AtPath, Error, Result};
 pub(crate) const MARKER: &str = ".wavelift-work";
 const KEPT_FOR: Duration = Duration::from_secs(24 * 60 * 60);
 
+/// The folder for programs and logs. One verification at a time holds it.
 #[derive(Debug)]
 pub struct WorkDir {
     path: PathBuf,

@@ -20,6 +20,7 @@ pub struct Evidence<'a> {
     pub binary: Option<&'a Binary>,
 }
 
+/// Compares what a machine reports with what was wanted of it.
 pub fn check(evidence: Evidence) -> Report {
     let Evidence {
         topology,

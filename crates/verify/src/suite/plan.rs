@@ -16,6 +16,7 @@ pub const PLAN_FILE: &str = "wavelift.toml";
 const VERSION: u32 = 1;
 const MAX_MEBIBYTES: u64 = 1;
 
+/// A project's configurations and tests, as in `wavelift.toml`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
@@ -26,6 +27,7 @@ pub struct Plan {
     pub(crate) tests: Vec<Test>,
 }
 
+/// What a project builds itself with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum BuildSystem {
