@@ -100,6 +100,18 @@ CASE(minimum_over_lanes_that_returned) {
   });
 }
 
+CASE(dpp_whose_mask_lets_an_absent_lane_through) {
+  struct Pair {
+    // Lanes 4 to 7 first read absent ones, and are then overwritten.
+    static __device__ __forceinline__ int shfl_xor_4(int value) {
+      int ahead = __builtin_amdgcn_update_dpp(0, value, 0x12c, 0xf, 0xf, true);
+      return __builtin_amdgcn_update_dpp(ahead, value, 0x124, 0xf, bad ? 0xb : 0xa, true);  // fault: inactive-lane
+    }
+  };
+  int *out = zeroed(8);
+  launch(1, 8, KERNEL { out[tid] = Pair::shfl_xor_4(tid + 1); });
+}
+
 CASE(ballot_in_32_bits) {
   int *out = zeroed(64);
   launch(1, 64, KERNEL {

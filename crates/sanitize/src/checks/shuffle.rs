@@ -6,7 +6,7 @@
 
 use wavelift_diagnostic::Finding;
 use wavelift_emu::{Space, source_lane};
-use wavelift_isa::{Body, Operand, lanes::permute_lane};
+use wavelift_isa::{Body, Operand, VectorForm, lanes::permute_lane};
 use wavelift_protocol::sanitizer::INACTIVE_LANE;
 
 use crate::{
@@ -48,6 +48,18 @@ pub(crate) fn source(actor: &Actor, plan: &Plan, lane: usize) -> Option<usize> {
     }
 }
 
+/// The lanes that DPP's masks of rows and banks let an instruction write.
+pub(crate) fn enabled_lanes(form: VectorForm) -> u64 {
+    let VectorForm::Dpp16(dpp) = form else {
+        return u64::MAX;
+    };
+    let is_enabled =
+        |lane: &u32| dpp.row_mask >> (lane / 16) & dpp.bank_mask >> (lane % 16 / 4) & 1 == 1;
+    (0..64)
+        .filter(is_enabled)
+        .fold(0, |mask, lane| mask | 1 << lane)
+}
+
 #[inline]
 pub(crate) fn check(actor: &mut Actor, plan: &Plan) {
     let exec = actor.view.exec();
@@ -78,7 +90,11 @@ fn mark(actor: &mut Actor, plan: &Plan, exec: u64) {
     {
         return;
     }
-    for lane in bits(exec) {
+    let enabled = match &plan.instruction.body {
+        Body::Vector(alu) => enabled_lanes(alu.form),
+        _ => u64::MAX,
+    };
+    for lane in bits(exec & enabled) {
         if let Some(source) = source(actor, plan, lane).filter(|source| exec >> source & 1 == 0) {
             let mark = actor.suspects.mark(Origin {
                 cause: Cause::InactiveLane,

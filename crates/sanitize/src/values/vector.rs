@@ -24,11 +24,9 @@ impl Actor<'_> {
         plan: &Plan,
         alu: &VectorAlu,
     ) -> (impl Fn(usize) -> Option<usize> + use<>, u64) {
-        let (exec, mut written, mut from) = (self.view.exec(), self.view.exec(), None);
-        let (rows, banks, keeps) = match alu.form {
-            VectorForm::Dpp16(dpp) => (dpp.row_mask, dpp.bank_mask, !dpp.bound_ctrl),
-            _ => (15, 15, false),
-        };
+        let (exec, mut from) = (self.view.exec(), None);
+        let mut written = exec & crate::checks::shuffle::enabled_lanes(alu.form);
+        let keeps = matches!(alu.form, VectorForm::Dpp16(dpp) if !dpp.bound_ctrl);
         if matches!(alu.form, VectorForm::Dpp16(_) | VectorForm::Dpp8 { .. }) {
             let from = from.insert([None; 64]);
             for lane in bits(exec) {
@@ -36,9 +34,7 @@ impl Actor<'_> {
                 from[lane] = source
                     .map(|lane| lane as u8)
                     .filter(|lane| exec >> lane & 1 == 1);
-                if rows >> (lane / 16) & banks >> (lane % 16 / 4) & 1 == 0
-                    || keeps && from[lane].is_none()
-                {
+                if keeps && from[lane].is_none() {
                     written &= !(1 << lane);
                 }
             }
