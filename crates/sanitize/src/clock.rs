@@ -95,18 +95,28 @@ fn above(key: u64, bit: u64) -> u64 {
 }
 
 /// Changes in place the nodes that no other clock shares.
-fn join_into(mut own: &mut Arc<Node>, other: &Arc<Node>) {
-    while own.bit > other.bit
-        && above(other.prefix, own.bit) == own.prefix
-        && Arc::strong_count(own) == 1
+fn join_into(own: &mut Arc<Node>, other: &Arc<Node>) {
+    if let Some(Node {
+        prefix,
+        bit,
+        body: Body::Branch(sides),
+    }) = Arc::get_mut(own)
     {
-        let side = own.side(other.prefix);
-        let Some(Body::Branch(sides)) = Arc::get_mut(own).map(|node| &mut node.body) else {
-            unreachable!("it is a branch that nothing shares")
-        };
-        own = &mut sides[side];
+        if *bit > other.bit && above(other.prefix, *bit) == *prefix {
+            return join_into(&mut sides[usize::from(other.prefix & *bit != 0)], other);
+        }
+        if let Body::Branch(others) = &other.body
+            && (*prefix, *bit) == (other.prefix, other.bit)
+        {
+            return sides
+                .iter_mut()
+                .zip(others)
+                .for_each(|(own, other)| join_into(own, other));
+        }
     }
-    *own = join(own, other);
+    if !Arc::ptr_eq(own, other) {
+        *own = join(own, other);
+    }
 }
 
 fn join(a: &Arc<Node>, b: &Arc<Node>) -> Arc<Node> {

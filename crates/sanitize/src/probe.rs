@@ -35,6 +35,8 @@ pub(crate) struct Watcher<'a> {
 /// What this thread keeps for an instruction.
 pub(crate) struct Local {
     pub plan: Arc<Plan>,
+    /// From the plan, which the short path would otherwise have to fetch.
+    is_scalar: bool,
     /// The call that it was last reached through, and its site there.
     caller: u32,
     pub site: u32,
@@ -161,8 +163,10 @@ impl<'a> Watcher<'a> {
         }
         let (kernel, sites) = (&self.launch.kernel, &self.launch.sanitizer().sites);
         let local = self.instructions[site.index].get_or_insert_with(|| {
+            let plan = kernel.plan(site);
             Box::new(Local {
-                plan: kernel.plan(site),
+                is_scalar: plan.is_scalar,
+                plan,
                 caller,
                 site: 0,
                 habits: Habits::default(),
@@ -301,7 +305,7 @@ impl Probe for Watcher<'_> {
             view.index as usize,
         );
         let is_done = match self.instructions.get_mut(site.index) {
-            Some(Some(local)) if local.plan.is_scalar => {
+            Some(Some(local)) if local.is_scalar => {
                 launch.shape.own_memory.contains(&access.addresses[0])
             }
             Some(Some(local)) => {
