@@ -5,7 +5,7 @@
 //!
 //! let target: Target = "gfx942".parse()?;
 //! assert_eq!(target.facts().wave_size.lanes(), 64);
-//! assert_eq!(Product::find("mi300x").map(|product| product.target), Some(target));
+//! assert_eq!(Product::find("mi300x")?.target, target);
 //! # Ok::<(), wavelift_arch::UnknownName>(())
 //! ```
 

@@ -76,3 +76,11 @@ pub fn swizzle_source(pattern: u32, lane: u32) -> u32 {
             _ => (own & low_field | middle_field) ^ pattern >> 10 & 31,
         }
 }
+
+/// The lanes that DPP's masks of rows and banks let an instruction write.
+pub fn dpp_enabled_lanes(row_mask: u8, bank_mask: u8) -> u64 {
+    let is_enabled = |lane: &u32| row_mask >> (lane / 16) & bank_mask >> (lane % 16 / 4) & 1 == 1;
+    (0..64)
+        .filter(is_enabled)
+        .fold(0, |mask, lane| mask | 1 << lane)
+}

@@ -2,7 +2,7 @@
 
 use wavelift_isa::{
     Dpp16, VectorForm,
-    lanes::{dpp_source_lane, dpp8_source_lane},
+    lanes::{dpp_enabled_lanes, dpp_source_lane, dpp8_source_lane},
 };
 
 use super::gather::{LaneMap, Missing, gather};
@@ -23,11 +23,7 @@ pub(super) fn permute(
             bound_ctrl,
             fetch_inactive,
         }) => {
-            let is_written =
-                |lane: &u32| row_mask >> (lane / 16) & bank_mask >> (lane % 16 / 4) & 1 == 1;
-            let writable = (0..64)
-                .filter(is_written)
-                .fold(0, |mask, lane| mask | 1 << lane);
+            let writable = dpp_enabled_lanes(row_mask, bank_mask);
             let map = LaneMap::new(|lane| dpp_source_lane(control, lane));
             (
                 map,

@@ -6,7 +6,10 @@
 
 use wavelift_diagnostic::Finding;
 use wavelift_emu::{Space, source_lane};
-use wavelift_isa::{Body, Operand, VectorForm, lanes::permute_lane};
+use wavelift_isa::{
+    Body, Operand, VectorForm,
+    lanes::{dpp_enabled_lanes, permute_lane},
+};
 use wavelift_protocol::sanitizer::INACTIVE_LANE;
 
 use crate::{
@@ -48,16 +51,11 @@ pub(crate) fn source(actor: &Actor, plan: &Plan, lane: usize) -> Option<usize> {
     }
 }
 
-/// The lanes that DPP's masks of rows and banks let an instruction write.
 pub(crate) fn enabled_lanes(form: VectorForm) -> u64 {
-    let VectorForm::Dpp16(dpp) = form else {
-        return u64::MAX;
-    };
-    let is_enabled =
-        |lane: &u32| dpp.row_mask >> (lane / 16) & dpp.bank_mask >> (lane % 16 / 4) & 1 == 1;
-    (0..64)
-        .filter(is_enabled)
-        .fold(0, |mask, lane| mask | 1 << lane)
+    match form {
+        VectorForm::Dpp16(dpp) => dpp_enabled_lanes(dpp.row_mask, dpp.bank_mask),
+        _ => u64::MAX,
+    }
 }
 
 #[inline]
