@@ -172,3 +172,21 @@ CASE(block_barrier_in_place_of_grid_barrier) {
   void *arguments[] = {&body};
   hipLaunchCooperativeKernel((void *)kernel<decltype(body)>, 4, 128, arguments, 0, 0);
 }
+
+CASE(third_reader_left_out_of_a_hand_off) {
+  int *data = zeroed(64), *flags = zeroed(4), *out = zeroed(256);
+  launch(1, 256, KERNEL {
+    int *mine = data + tid % 32, *signals = flags, reader = tid / 64;
+    if (tid % 64 >= 32) return;
+    if (reader < 3) {
+      out[tid] = *mine;  // fault: data-race
+      __threadfence();
+      if (tid % 64 == 0) STORE(signals + reader, 1, __ATOMIC_RELAXED);
+    } else {
+      for (int other = 0; other < (bad ? 2 : 3); other++)
+        while (LOAD(signals + other, __ATOMIC_RELAXED) == 0) {}
+      __threadfence();
+      *mine = 1;  // fault: data-race
+    }
+  });
+}

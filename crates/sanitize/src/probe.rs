@@ -9,7 +9,7 @@ use wavelift_isa::{Body, Operand};
 
 use crate::{
     Launch,
-    checks::{barrier, bounds, deadlock, lanes, race, shuffle, wait},
+    checks::{alignment, barrier, bounds, deadlock, lanes, race, shuffle, wait},
     code::{Plan, Role},
     lock,
     memory::{Habits, LINE_BYTES, Line, routine},
@@ -35,8 +35,8 @@ pub(crate) struct Watcher<'a> {
 /// What this thread keeps for an instruction.
 pub(crate) struct Local {
     pub plan: Arc<Plan>,
-    /// From the plan, which the short path would otherwise have to fetch.
-    is_scalar: bool,
+    /// For a scalar access that is aligned if this register is.
+    scalar_base: Option<u8>,
     /// The call that it was last reached through, and its site there.
     caller: u32,
     pub site: u32,
@@ -163,10 +163,9 @@ impl<'a> Watcher<'a> {
         }
         let (kernel, sites) = (&self.launch.kernel, &self.launch.sanitizer().sites);
         let local = self.instructions[site.index].get_or_insert_with(|| {
-            let plan = kernel.plan(site);
             Box::new(Local {
-                is_scalar: plan.is_scalar,
-                plan,
+                plan: kernel.plan(site),
+                scalar_base: alignment::deciding_register(&site.instruction),
                 caller,
                 site: 0,
                 habits: Habits::default(),
@@ -305,8 +304,9 @@ impl Probe for Watcher<'_> {
             view.index as usize,
         );
         let is_done = match self.instructions.get_mut(site.index) {
-            Some(Some(local)) if local.is_scalar => {
+            Some(Some(local)) if let Some(base) = local.scalar_base => {
                 launch.shape.own_memory.contains(&access.addresses[0])
+                    && view.sgpr(base).is_some_and(|base| base.is_multiple_of(4))
             }
             Some(Some(local)) => {
                 (local.caller, group.phase) == (group.waves[index].caller, view.barrier_phase())

@@ -1,6 +1,6 @@
 //! Where CUDA tells statuses apart and HIP does not.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use super::Rewriter;
 use crate::codes;
@@ -18,17 +18,27 @@ pub fn depends_on_place(cuda: &str, hip: &str) -> bool {
 pub(super) fn rewrite(file: &mut Rewriter) {
     let source = file.source;
     let names = file.names();
-    let for_runtime: HashSet<&str> = names
-        .iter()
-        .filter(|(_, name)| matches!(*name, "cudaError_t" | "cudaError"))
-        .filter_map(|&(token, _)| function_taking(source, token))
-        .collect();
+    let mut for_runtime: HashMap<&str, Vec<usize>> = HashMap::new();
+    for &(token, name) in &names {
+        if matches!(name, "cudaError_t" | "cudaError")
+            && let Some(open) = parameters_around(source, token)
+        {
+            for_runtime
+                .entry(source.before(open, 1))
+                .or_default()
+                .push(open);
+        }
+    }
     for (token, name) in names {
         match name {
             "CUresult" => {
-                let twin = function_taking(source, token);
-                if let Some(function) = twin.filter(|twin| for_runtime.contains(twin)) {
-                    keep_overload(file, token, function);
+                if let Some(open) = parameters_around(source, token)
+                    && let Some(namesakes) = for_runtime.get(source.before(open, 1))
+                    && namesakes
+                        .iter()
+                        .any(|&other| would_clash(source, open, other))
+                {
+                    keep_overload(file, token, source.before(open, 1));
                 }
             }
             _ if ASSERTIONS.contains(&name) => failed_assertion(file, token),
@@ -37,8 +47,37 @@ pub(super) fn rewrite(file: &mut Rewriter) {
     }
 }
 
-/// The function whose parameter, taken by value, has the type at `token`.
-fn function_taking(source: &Source, token: usize) -> Option<&str> {
+/// Whether the functions whose parameters open at these tokens become one in HIP.
+fn would_clash(source: &Source, one: usize, other: usize) -> bool {
+    let signature = |open: usize| {
+        let types = source
+            .arguments(open)
+            .into_iter()
+            .flatten()
+            .map(|parameter| {
+                let words = parameter.map(|token| source.text(token));
+                let mut words: Vec<_> = words.take_while(|&word| word != "=").collect();
+                if words.len() > 1 && words.last().is_some_and(|name| !["*", "&"].contains(name)) {
+                    words.pop();
+                }
+                words.retain(|word| !["CUresult", "cudaError_t", "cudaError"].contains(word));
+                words
+            });
+        let class = (source.before(open, 2) == "::").then(|| source.before(open, 3));
+        (class, types.collect::<Vec<_>>())
+    };
+    // They are in one scope if the braces between them pair up.
+    let depth =
+        (one.min(other)..one.max(other)).try_fold(0_u32, |depth, token| match source.text(token) {
+            "{" => Some(depth + 1),
+            "}" => depth.checked_sub(1),
+            _ => Some(depth),
+        });
+    depth == Some(0) && signature(one) == signature(other)
+}
+
+/// The opening of the list in which `token` is the type of a parameter, taken by value.
+fn parameters_around(source: &Source, token: usize) -> Option<usize> {
     const LONGEST_LIST: usize = 64;
     let after = token + 1 + usize::from(source.is(token + 1, Kind::Name));
     let starts = matches!(source.before(token, 1), "(" | "," | "const");
@@ -51,8 +90,7 @@ fn function_taking(source: &Source, token: usize) -> Option<&str> {
         && source.is(open - 1, Kind::Name)
         && (source.is(open - 2, Kind::Name) || matches!(source.text(open - 2), "*" | "&" | "::"))
         && !matches!(source.text(open - 1), "sizeof" | "return");
-    (starts && is_declared && matches!(source.text(after), "," | ")"))
-        .then(|| source.text(open - 1))
+    (starts && is_declared && matches!(source.text(after), "," | ")")).then_some(open)
 }
 
 fn keep_overload(file: &mut Rewriter, token: usize, function: &str) {

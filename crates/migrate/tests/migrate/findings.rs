@@ -171,6 +171,8 @@ fn statuses_that_hip_does_not_tell_apart_are_reported() {
         "void check(cudaError_t status, int line);
          void check(CUresult status, int line); // warning changed-meaning
          void other(CUresult status);
+         void check(CUresult status, const char *file);
+         namespace driver { void check(CUresult status, int line); }
          bool asserted = cudaDeviceSynchronize() == cudaErrorAssert; // warning changed-meaning
          int size = sizeof(cudaError_t) + sizeof(CUresult), code = cudaErrorAssert;",
     );

@@ -6,6 +6,7 @@ use super::{Purpose, SharedFile, Ticket};
 use crate::{
     Device, Error, Result, Runtime, lock,
     memory::{self, Allocation, Kind, Pointer, Pool},
+    queue::Point,
     require, sanitizer,
 };
 
@@ -29,8 +30,10 @@ fn share(allocation: &Allocation, pool: u64) -> Result<Ticket> {
     if let Some(file) = &*lock(&allocation.file) {
         return Ok(file.ticket());
     }
-    // No kernel may hold the old bytes.
-    Runtime::drain();
+    // No kernel may hold the old bytes. HIP does not wait here, so the sanitizer is not told.
+    for device in &Runtime::get()?.devices {
+        device.pending(false).iter().for_each(Point::wait);
+    }
     let device = allocation.device.ok_or(Error::InvalidValue)?;
     let mut shared = lock(&allocation.file);
     let file = match &mut *shared {

@@ -22,12 +22,15 @@ pub(crate) struct Signal {
     file: SharedFile,
     /// The number of records so far, and then the slots.
     words: Arc<Backing>,
+    /// The number of this process's last record.
+    own: AtomicU64,
 }
 
 /// One record, by any process.
 pub(crate) struct Record {
     words: Arc<Backing>,
     number: u64,
+    is_foreign: bool,
 }
 
 impl Signal {
@@ -40,7 +43,11 @@ impl Signal {
     }
 
     fn of(file: SharedFile) -> Result<Self> {
-        file.map().map(|words| Self { file, words })
+        file.map().map(|words| Self {
+            file,
+            words,
+            own: AtomicU64::new(0),
+        })
     }
 
     pub fn ticket(&self) -> Ticket {
@@ -48,7 +55,9 @@ impl Signal {
     }
 
     pub fn begin(&self) -> Record {
-        self.record(self.words.u64_at(0).fetch_add(1, SeqCst) + 1)
+        let number = self.words.u64_at(0).fetch_add(1, SeqCst) + 1;
+        self.own.store(number, SeqCst);
+        self.record(number)
     }
 
     pub fn latest(&self) -> Record {
@@ -57,7 +66,11 @@ impl Signal {
 
     fn record(&self, number: u64) -> Record {
         let words = self.words.clone();
-        Record { words, number }
+        Record {
+            words,
+            number,
+            is_foreign: number != self.own.load(SeqCst),
+        }
     }
 }
 
@@ -79,6 +92,8 @@ impl Record {
             std::thread::sleep(Duration::from_micros(100));
         }
         // The other process may in turn have waited for any work of this one.
-        sanitizer::get().inspect(|sanitizer| sanitizer.order_all_started());
+        if let Some(sanitizer) = sanitizer::get().filter(|_| self.is_foreign) {
+            sanitizer.order_all_started();
+        }
     }
 }

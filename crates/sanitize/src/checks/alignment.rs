@@ -6,7 +6,7 @@
 
 use wavelift_diagnostic::{Finding, Severity};
 use wavelift_emu::{Access, MemoryAccess};
-use wavelift_isa::{Body, VectorAlu, VectorForm};
+use wavelift_isa::{Body, Instruction, Operand, Special, VectorAlu, VectorForm};
 use wavelift_protocol::sanitizer::MISALIGNED_ACCESS;
 
 use crate::{
@@ -18,6 +18,18 @@ use crate::{
 };
 
 const REMEDY: &str = "align the pointer to its type, or move the bytes with memcpy";
+
+/// For a scalar access, the only register that could make it misaligned.
+pub(crate) fn deciding_register(instruction: &Instruction) -> Option<u8> {
+    let Body::ScalarMemory(access) = &instruction.body else {
+        return None;
+    };
+    let is_fixed = matches!(access.scalar_offset, None | Some(Operand::Null));
+    match access.base? {
+        Operand::Sgpr { index, .. } if is_fixed && access.offset % 4 == 0 => Some(index),
+        _ => None,
+    }
+}
 
 #[inline]
 pub(crate) fn check(actor: &mut Actor, plan: &Plan, access: &MemoryAccess) {

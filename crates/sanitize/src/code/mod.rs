@@ -49,6 +49,10 @@ impl Facts {
         calls: true,
     };
 
+    pub fn may_hand_over(self) -> bool {
+        self.listens || self.fences
+    }
+
     fn or(self, other: Self) -> Self {
         Self {
             listens: self.listens || other.listens,

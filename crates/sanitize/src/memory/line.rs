@@ -50,6 +50,11 @@ pub(crate) trait Rules {
     /// could order both that unit and the new access before a third.
     fn rival(&self, earlier: &Record, new: &Record) -> Option<u64>;
 
+    /// Whether only a barrier could order waves of one workgroup, and so orders all of them or none.
+    fn mates_are_alike(&self) -> bool {
+        false
+    }
+
     /// Reports what it finds to be races. It may change the kind that `new` is remembered as.
     fn judge(&mut self, conflicts: &[Conflict], line: &Line, new: &mut Record);
 }
@@ -192,7 +197,12 @@ impl Line {
             rivals.twice
         };
         self.crowded |= crowded & !unsettled;
-        new.mask &= !(known | mates.twice | rivals.twice);
+        let among_mates = if horizon.mates_are_alike {
+            mates.twice
+        } else {
+            0
+        };
+        new.mask &= !(known | crowded | among_mates);
         match emptied {
             _ if is_sparse || may_absorb || emptied.is_some() && new.mask == 0 => {
                 self.remember(new, may_absorb)
@@ -267,7 +277,12 @@ impl Line {
             rules.judge(&conflicts, self, &mut new);
         }
         self.crowded |= rivals.twice & !unsettled;
-        new.mask &= !(mates.twice | rivals.twice);
+        let among_mates = if rules.mates_are_alike() {
+            mates.twice
+        } else {
+            0
+        };
+        new.mask &= !(among_mates | rivals.twice);
         if is_sparse || may_absorb {
             self.remember(new, may_absorb);
         } else if new.mask != 0 {

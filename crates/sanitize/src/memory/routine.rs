@@ -24,6 +24,8 @@ pub(super) struct Horizon {
     /// The workgroup's earlier times lie before its last barrier.
     pub barrier_time: u32,
     pub is_lds: bool,
+    /// See [`super::Rules::mates_are_alike`].
+    pub mates_are_alike: bool,
 }
 
 impl Horizon {
@@ -98,6 +100,7 @@ pub(crate) fn take(
         launch: (groups.start, groups.end - groups.start),
         barrier_time: order.barrier_time(),
         is_lds,
+        mates_are_alike: !launch.facts.may_hand_over(),
     };
     let (new, first_line) = (
         Record::new(who, kind, time, local.site),

@@ -146,6 +146,10 @@ impl Rules for Judge<'_, '_> {
         }
     }
 
+    fn mates_are_alike(&self) -> bool {
+        !self.actor.launch.facts.may_hand_over()
+    }
+
     #[cold]
     fn judge(&mut self, conflicts: &[Conflict], line: &Line, new: &mut Record) {
         let reports = &self.actor.launch.sanitizer().reports;
