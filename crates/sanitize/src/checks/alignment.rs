@@ -6,7 +6,7 @@
 
 use wavelift_diagnostic::{Finding, Severity};
 use wavelift_emu::{Access, MemoryAccess};
-use wavelift_isa::{Body, Instruction, Operand, Special, VectorAlu, VectorForm};
+use wavelift_isa::{Body, Instruction, Operand, VectorAlu, VectorForm};
 use wavelift_protocol::sanitizer::MISALIGNED_ACCESS;
 
 use crate::{
