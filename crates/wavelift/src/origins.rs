@@ -104,6 +104,12 @@ fn likest(old: &[&str], candidates: std::ops::Range<usize>, line: &str) -> Optio
 #[cfg(test)]
 mod tests {
     #[test]
+    fn lines_lead_back_past_insertions_and_rewrites() {
+        let lines = super::original_lines("a\nb\nc\nd", "include\nA\nb\nnew\nc\nd");
+        assert_eq!(lines, [1, 1, 2, 3, 3, 4]);
+    }
+
+    #[test]
     fn rewritten_lines_keep_their_originals_among_added_ones() {
         let before = "x = __shfl_sync(m, x, 0);\ncudaFree(p);\nreturn;\nasm(\"a\");\nend\n";
         let after = "#include <a.h>\nx = wavelift_shfl_sync(m, x, 0);\nhipFree(p);\nreturn;\nf();\ng();\nend\n";

@@ -159,7 +159,6 @@ pub(super) fn files_of(project: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// Follows the contents, but of a large file only its size and change time.
 /// The project's files, and the headers outside it that they include by a relative path, such as
 /// the support headers of a migration that mirrors a wider folder.
 pub(super) fn files_read_by(project: &Path) -> Result<Vec<PathBuf>> {
@@ -184,6 +183,7 @@ pub(super) fn files_read_by(project: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// Follows the contents, but of a large file only its size and change time.
 fn digest(path: &Path) -> Result<u64> {
     const LARGE_BYTES: u64 = 4 << 20;
     let (about, mut hasher) = (path.symlink_metadata().at(path)?, DefaultHasher::new());
